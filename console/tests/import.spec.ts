@@ -155,3 +155,21 @@ test("a file of toolsets is read as the command reads it", async ({ page, open }
   await dialog.getByRole("button", { name: "Import" }).click();
   await expect(page.getByRole("link", { name: "Révision" })).toBeVisible();
 });
+
+test("a source that no connected app has says so, until one has it", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const { toolset } = await gateway.call("toolset.create", { name: "imported-zed", tools: [] });
+  await gateway.call("client.add", { name: "zed", settings: { toolsets: ["imported-zed"] } });
+  const settings = gateway.upstream("notes", [tool("look", "read")]);
+  await gateway.call("source.add", { name: "notes", settings });
+  await open("/sources/notes");
+  const note = page.getByText("No connected app has this yet");
+  await expect(note).toContainText("imported-zed");
+  await expectAccessible(page);
+  const tools = [{ toolId: "notes.*", enabled: true }];
+  await gateway.call("toolset.update", { id: toolset.id, patch: { tools } });
+  await expect(note).toBeHidden();
+});

@@ -7,6 +7,7 @@ import { useSourceLog, useSources, useTools } from "~/api/hooks";
 import type { Source } from "~/api/schema";
 import { useUnsaved } from "~/api/unsaved";
 import { formatClock } from "~/lib/format";
+import { NoAppNote } from "~/pages/tools/NoAppNote";
 import { ToolList } from "~/pages/tools/ToolList";
 import { Button, LinkButton } from "~/ui/Button";
 import { PlainText } from "~/ui/code";
@@ -91,6 +92,7 @@ function Details({ source }: { source: Source }) {
       <div className={css.cause}>
         <Logins source={source} action={login} />
         <Failures source={source} />
+        {source.tools > 0 && <NoAppNote tools={`${name}.*`} />}
       </div>
       {view === "tools" && <Tools source={source} />}
       {view === "review" && <Review source={name} />}

@@ -9,6 +9,7 @@ import type { ApiError } from "~/api/types";
 import { download } from "~/lib/download";
 import { prettyJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
+import { NoAppNote } from "~/pages/tools/NoAppNote";
 import { Badge } from "~/ui/Badge";
 import { Button, IconButton } from "~/ui/Button";
 import { Row } from "~/ui/layout";
@@ -151,6 +152,7 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: ApiEr
             />
           )}
           <FormerDraftNote />
+          <NoAppNote tools={`workflow.${id}`} />
           {isDeleted && (
             <Note tone="amber">
               This workflow has been deleted. Saving brings it back as it is here.

@@ -1,72 +1,92 @@
-//! toolcrib's entry in one app's config, and the receipt that records how to undo the edits.
+//! toolcrib's entry in one app's config, and the edits around it.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolcrib_engine::{Problem, digest};
-use toolcrib_gateway::import::{App, OWN_ENTRY, Server, TOKEN_VARIABLE};
+use toolcrib_gateway::import::{
+    App, ConfigFile, OWN_ENTRY, PROJECT_ENTRY, Scope, Server, is_own_entry, project_of, real_path,
+};
 use toolcrib_state::home::disk::Access;
 use toolcrib_state::home::{Home, disk};
 
-use super::edit::{Change, Draft};
-
-/// The newest format of receipts that this build reads.
-const VERSION: u32 = 1;
-/// Codex waits 10 s by default, and the first start of a source can take longer.
-const CODEX_START_SECONDS: u32 = 60;
+use super::edit::{Draft, Slot};
+use super::own_entry::{OwnEntry, token_in, unicode};
+use super::receipt::{self, Receipt, remove};
 
 pub(crate) struct Connection {
     home: Home,
-    app: App,
+    pub app: App,
+    pub scope: Scope,
     receipt: Receipt,
+    /// The longest time that one of its sources is set to allow a call.
+    pub longest_call: Option<Duration>,
     /// The copy of the config that was made before this process first changed it.
     pub backup: Option<PathBuf>,
 }
 
-/// `connections/APP.json`. It holds the removed entries, including their credentials.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Receipt {
-    version: u32,
-    client: String,
-    file: PathBuf,
-    /// The file did not exist.
-    is_new_file: bool,
-    /// With the digest, this shows whether the token in the entry is still the client's.
-    token_issued_at_ms: Option<i64>,
-    token_digest: String,
-    /// Oldest first.
-    changes: Vec<Change>,
-}
-
 impl Connection {
-    pub(crate) fn load(home: &Home, app: App) -> Result<Option<Self>, Problem> {
-        let path = receipt_path(home, app);
-        let Some(text) = disk::read(&path)? else { return Ok(None) };
-        let receipt = serde_json::from_str(&text.clean).ok();
-        let Some(receipt) = receipt.filter(|read: &Receipt| read.version <= VERSION) else {
-            let damaged = "this record of a connection is damaged, or from a newer toolcrib";
-            let hint =
-                "upgrade toolcrib, or restore the app's config from `backups` and delete this";
-            return Err(Problem::new(damaged).hint(hint).at(&path, None));
-        };
-        Ok(Some(Self { home: home.clone(), app, receipt, backup: None }))
+    pub(crate) fn load(
+        home: &Home,
+        app: App,
+        project: Option<PathBuf>,
+    ) -> Result<Option<Self>, Problem> {
+        let scope = Scope::new(app, project);
+        Ok(Receipt::load(home, &scope)?.map(|receipt| Self::of(home, app, scope, receipt)))
     }
 
     /// A connection that has not been written yet.
-    pub(crate) fn new(home: &Home, app: App, client: String, file: PathBuf) -> Self {
+    pub(crate) fn new(
+        home: &Home,
+        app: App,
+        project: Option<PathBuf>,
+        client: String,
+        file: PathBuf,
+    ) -> Result<Self, Problem> {
+        let mut section = None;
+        if let Some(folder) = project.as_deref().filter(|_| is_users(app, &file)) {
+            if app != App::ClaudeCode {
+                let message = "this config is for all projects";
+                return Err(Problem::new(message).hint("leave out --config").at(&file, None));
+            }
+            let key = unicode(folder)?.replace(std::path::MAIN_SEPARATOR, "/");
+            section = Some(vec!["projects".to_owned(), key, app.section().to_owned()]);
+        }
         let receipt = Receipt {
-            version: VERSION,
+            version: receipt::VERSION,
             client,
+            section,
+            folder: project.clone().or_else(|| project_of(&file).as_deref().map(real_path)),
             is_new_file: !file.exists(),
             file,
-            token_issued_at_ms: None,
-            token_digest: String::new(),
-            changes: Vec::new(),
+            ..Receipt::default()
         };
-        Self { home: home.clone(), app, receipt, backup: None }
+        Ok(Self::of(home, app, Scope::new(app, project), receipt))
+    }
+
+    fn of(home: &Home, app: App, scope: Scope, receipt: Receipt) -> Self {
+        Self { home: home.clone(), app, scope, receipt, longest_call: None, backup: None }
+    }
+
+    /// Whose servers its client gets. An entry in a project's config also gets that project's.
+    pub(crate) fn granted_scopes(&self) -> Vec<Scope> {
+        let mut scopes =
+            vec![self.scope.clone(), Scope::new(self.app, self.receipt.folder.clone())];
+        scopes.dedup();
+        scopes
+    }
+
+    /// Whether the entry is in a project's own config, which other people may get.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.receipt.folder.is_some() && self.receipt.section.is_none()
+    }
+
+    /// Whether the token stays in the home, because it is a project's or the file may be committed.
+    pub(crate) fn keeps_token(&self) -> bool {
+        self.receipt.folder.is_some()
+            || project_of(self.file()).or_else(|| project_of(&real_path(self.file()))).is_some()
+            || work_tree_of(self.file()).is_some()
     }
 
     pub(crate) fn client(&self) -> &str {
@@ -79,7 +99,7 @@ impl Connection {
 
     /// A config that holds nothing but toolcrib's entry.
     pub(crate) fn sample(&self, token: &str) -> Result<String, Problem> {
-        let mut draft = Draft::new("", self.file(), self.app)?;
+        let mut draft = Draft::new("", self.file(), self.app, self.slot())?;
         draft.set_own_entry(&self.entry(None, token)?)?;
         Ok(draft.text())
     }
@@ -87,29 +107,45 @@ impl Connection {
     /// Fails if the entry could not be written, or would be of no use.
     pub(crate) fn check(&self) -> Result<(), Problem> {
         let mut draft = self.open()?;
+        let name = self.slot().name;
         let refuse =
             |message: &str, hint: &str| Err(Problem::new(message).hint(hint).at(self.file(), None));
-        if draft.own_entry().is_some() && self.receipt.changes.is_empty() {
+        // A colleague may have committed the entry, which works for anyone who connects.
+        let is_usable = |entry: &Value| {
+            self.scope.project.is_some()
+                && is_own_entry(entry)
+                && token_in(self.app, entry).is_none()
+        };
+        if draft.own_entry().is_some_and(|entry| !is_usable(entry))
+            && self.receipt.changes.is_empty()
+        {
             return refuse(
-                "there is an entry `toolcrib` already, which `connect` did not write for this home",
+                &format!(
+                    "there is an entry `{name}` already, which `connect` did not write for this home"
+                ),
                 "remove or rename it first",
             );
         }
-        if draft.file.excludes(OWN_ENTRY, None) {
+        if draft.file.bare_servers().is_some() {
+            return refuse("its servers are not under `mcpServers`", "move them there first");
+        }
+        let entry = self.entry(draft.own_entry(), "")?;
+        if draft.file.keeps_off(name, &entry, self.receipt.folder.as_deref())? {
             return refuse(
-                "`mcp.allowed` or `mcp.excluded` would keep the entry `toolcrib` off",
-                "allow it there first",
+                &format!("{}'s settings would keep the entry `{name}` off", self.app.title()),
+                "allow that server and its tools there first",
             );
         }
         draft.file.servers()?;
-        draft.set_own_entry(&self.entry(draft.own_entry(), "")?)
+        draft.set_own_entry(&entry)
     }
 
-    /// The token in the entry, if it is the one that was issued at that time.
+    /// The entry's token, if it is the one that was issued at that time. One that was in a file
+    /// that may have been committed is not used again.
     pub(crate) fn token(&self, issued_at_ms: Option<i64>) -> Result<Option<String>, Problem> {
         let draft = self.open()?;
-        let token =
-            draft.own_entry().and_then(|entry| entry.get("env")?.get(TOKEN_VARIABLE)?.as_str());
+        let written = draft.own_entry().and_then(|entry| token_in(self.app, entry));
+        let token = self.receipt.token.as_deref().or(written.filter(|_| !self.keeps_token()));
         let is_current = |token: &&str| {
             issued_at_ms == self.receipt.token_issued_at_ms
                 && digest(&[token]) == self.receipt.token_digest
@@ -124,6 +160,7 @@ impl Connection {
     ) -> Result<(), Problem> {
         let mut draft = self.open()?;
         draft.set_own_entry(&self.entry(draft.own_entry(), token)?)?;
+        self.receipt.token = self.keeps_token().then(|| token.to_owned());
         self.receipt.token_issued_at_ms = issued_at_ms;
         self.receipt.token_digest = digest(&[token]);
         self.commit(draft)
@@ -131,13 +168,29 @@ impl Connection {
 
     /// The entries that are on, and so bypass the gateway.
     pub(crate) fn direct_servers(&self) -> Result<Vec<Server>, Problem> {
-        Ok(self.open()?.file.servers()?.into_iter().filter(|server| server.is_on).collect())
+        let mut files = vec![self.file().to_owned()];
+        // Claude Code's entry for a project is not in that project's config.
+        if let Some(folder) = self.scope.project.as_deref().filter(|_| !self.is_shared()) {
+            files.extend(self.app.project_config(folder));
+        }
+        let mut servers = Vec::new();
+        for path in files {
+            if let Some(file) = ConfigFile::read(&path, Some(self.app))? {
+                servers.extend(file.servers()?.into_iter().filter(|server| server.is_on));
+            }
+        }
+        Ok(servers)
     }
 
-    pub(crate) fn switch_off(&mut self, chosen: impl Fn(&Server) -> bool) -> Result<(), Problem> {
+    pub(crate) fn switch_off(&mut self, servers: &[Server]) -> Result<(), Problem> {
         let mut draft = self.open()?;
-        for server in draft.file.servers()?.iter().filter(|server| server.is_on && chosen(server)) {
-            draft.switch_off(server)?;
+        for server in servers {
+            match &self.receipt.section {
+                Some(section) if *section != server.section => {
+                    draft.list_as_disabled(&server.name)?
+                }
+                _ => draft.switch_off(server)?,
+            }
         }
         self.commit(draft)
     }
@@ -159,31 +212,31 @@ impl Connection {
     }
 
     pub(crate) fn forget(&self) -> Result<(), Problem> {
-        remove(&receipt_path(&self.home, self.app))
+        remove(&receipt::path_of(&self.home, &self.scope))
     }
 
-    /// Builds toolcrib's entry, keeping whatever the user added to the `old` one.
     fn entry(&self, old: Option<&Value>, token: &str) -> Result<Value, Problem> {
-        let fields =
-            |value: Option<&Value>| value.and_then(Value::as_object).cloned().unwrap_or_default();
-        let (mut entry, mut env) = (fields(old), fields(old.and_then(|old| old.get("env"))));
-        // Desktop apps start commands with a bare environment. The gateway inherits this one.
-        env.insert("PATH".into(), search_path().into());
-        env.insert(TOKEN_VARIABLE.into(), token.into());
-        if matches!(self.app, App::ClaudeCode | App::VsCode) {
-            entry.insert("type".into(), "stdio".into());
+        let entry = OwnEntry {
+            app: self.app,
+            home: &self.home,
+            token: (!self.keeps_token()).then_some(token),
+            is_for_project: self.scope.project.is_some(),
+            is_shared: self.is_shared(),
+            longest_call: self.longest_call,
+        };
+        entry.build(old)
+    }
+
+    fn slot(&self) -> Slot {
+        let usual = || vec![self.app.section().to_owned()];
+        Slot {
+            section: self.receipt.section.clone().unwrap_or_else(usual),
+            name: if self.scope.project.is_some() { PROJECT_ENTRY } else { OWN_ENTRY },
         }
-        entry.insert("command".into(), unicode(&own_program()?)?.into());
-        entry.insert("args".into(), json!(["stdio", "--home", unicode(self.home.path())?]));
-        entry.insert("env".into(), env.into());
-        if self.app == App::Codex {
-            entry.entry("startup_timeout_sec").or_insert(CODEX_START_SECONDS.into());
-        }
-        Ok(entry.into())
     }
 
     fn open(&self) -> Result<Draft, Problem> {
-        Draft::new(&self.read()?, self.file(), self.app)
+        Draft::new(&self.read()?, self.file(), self.app, self.slot())
     }
 
     fn read(&self) -> Result<String, Problem> {
@@ -207,10 +260,7 @@ impl Connection {
     fn commit(&mut self, draft: Draft) -> Result<(), Problem> {
         let after = draft.text();
         self.receipt.changes.extend(draft.changes);
-        let path = receipt_path(&self.home, self.app);
-        let receipt = serde_json::to_vec_pretty(&self.receipt)
-            .map_err(|error| Problem::io("write", &path, &error.into()))?;
-        disk::write(&path, &receipt, Access::OwnerOnly)?;
+        self.receipt.save(&self.home, &self.scope)?;
         self.save(&draft.original, &after)
     }
 
@@ -238,35 +288,14 @@ impl Connection {
     }
 }
 
-fn receipt_path(home: &Home, app: App) -> PathBuf {
-    home.path().join("connections").join(format!("{}.json", app.id()))
+/// The top of the git work tree that `path` is in, or that a link at `path` leads into.
+pub(crate) fn work_tree_of(path: &Path) -> Option<PathBuf> {
+    // A file that has yet to be written can be below a linked folder.
+    let existing = path.ancestors().find(|above| above.exists()).map(real_path)?;
+    let mut folders = existing.ancestors().chain(path.ancestors());
+    folders.find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
-fn remove(path: &Path) -> Result<(), Problem> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => {
-            Err(Problem::io("remove", path, &error))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The path of this program. Prefers the one on the `PATH`, which stays valid after an upgrade.
-fn own_program() -> Result<PathBuf, Problem> {
-    let running = std::env::current_exe()
-        .map_err(|error| Problem::new(format!("cannot tell where toolcrib is: {error}")))?;
-    let real = running.canonicalize().ok();
-    let is_same = |path: &PathBuf| path.is_absolute() && path.canonicalize().ok() == real;
-    Ok(which::which("toolcrib").ok().filter(is_same).unwrap_or(running))
-}
-
-/// This process's `PATH`, without the folders that depend on where it runs.
-fn search_path() -> String {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    std::env::join_paths(folders).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn unicode(path: &Path) -> Result<&str, Problem> {
-    path.to_str().ok_or_else(|| Problem::new(format!("the path {} is not Unicode", path.display())))
+fn is_users(app: App, file: &Path) -> bool {
+    app.user_config().is_ok_and(|own| real_path(&own) == real_path(file))
 }

@@ -9,7 +9,7 @@ use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, OWN_ENTRY
 use toolcrib_state::config::{Config, Editor, Secrets, SourceSpec, Variables};
 use toolcrib_state::home::disk::Text;
 
-use super::edit::{Change, Draft};
+use super::edit::{Change, Draft, Slot};
 
 /// Imports, connects and disconnects a config, and says whether it had a server to carry over.
 /// The first line of `input` names the app, and the rest is the file.
@@ -17,8 +17,9 @@ pub(crate) fn import(input: &[u8]) -> bool {
     let mut parts = input.splitn(2, |byte| *byte == b'\n');
     let (name, bytes) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let app = App::all().find(|app| app.id().as_bytes() == name);
-    let inside = app.and_then(App::project_config).unwrap_or(Path::new("config.json"));
-    let path = Path::new("/nowhere/project").join(inside);
+    let project = Path::new("/nowhere/project");
+    let path =
+        app.and_then(|app| app.project_config(project)).unwrap_or(project.join("config.json"));
     let Ok(text) = Text::decode(bytes, &path) else { return false };
     if let Ok(pasted) = ConfigFile::pasted(&text.clean, app) {
         plan(&pasted, &pasted.servers().unwrap_or_default());
@@ -32,7 +33,7 @@ pub(crate) fn import(input: &[u8]) -> bool {
     }
     let Ok(file) = file else { return false };
     let Ok(servers) = file.servers() else { return false };
-    if matches!(app, Some(App::ClaudeDesktop | App::Codex)) {
+    if matches!(app, Some(App::ClaudeDesktop | App::Codex | App::Zed)) {
         for server in &servers {
             check_literal(&file, server);
         }
@@ -78,7 +79,9 @@ fn plan(file: &ConfigFile, servers: &[Server]) -> bool {
 
 /// An edit may be refused. One that is made changes nothing else, and can be taken back.
 fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
-    let open = |text: &str| Draft::new(text, path, app).expect("a config that was read before");
+    let slot = || Slot { section: vec![app.section().to_owned()], name: OWN_ENTRY };
+    let open =
+        |text: &str| Draft::new(text, path, app, slot()).expect("a config that was read before");
     let mut draft = open(original);
     let before = draft.file.root.clone();
     let entry =

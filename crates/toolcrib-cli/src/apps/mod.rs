@@ -4,9 +4,13 @@ mod connection;
 mod edit;
 #[cfg(debug_assertions)]
 pub(crate) mod fuzz;
+mod own_entry;
+mod receipt;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-pub(crate) use connection::Connection;
+pub(crate) use connection::{Connection, work_tree_of};
+pub(crate) use own_entry::PROJECT_VARIABLE;
+pub(crate) use receipt::{connected_projects, kept_token};
 use toolcrib_gateway::import::App;
 
 /// Reads an app's name on the command line.
@@ -15,6 +19,7 @@ pub(crate) fn app_parser() -> impl TypedValueParser<Value = App> {
         PossibleValue::new(app.id()).aliases(match app {
             App::VsCode => Some("vs-code"),
             App::Gemini => Some("gemini-cli"),
+            App::Copilot => Some("copilot-cli"),
             _ => None,
         })
     }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::apply::{Caller, apply};
-use toolcrib_gateway::admin::{Call, sources, status};
-use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan};
+use toolcrib_gateway::admin::{Call, sources, status, tools};
+use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan, Server, project_of};
 
 use super::{Admin, DONE, FAILED, Outcome, input, output};
 
@@ -29,7 +29,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let mut plan = Plan::new(Baseline::read(&admin.home).await?);
-    let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
+    let (mut read, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
     for (id, value) in &args.inputs {
         set_input(&mut files, id, value)?;
@@ -37,17 +37,22 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     for file in files {
         match file.and_then(|file| Ok((file.servers()?, file))) {
             Ok((servers, file)) => {
-                for server in &servers {
-                    plan.include(&file, server);
+                if args.file.is_some()
+                    && servers.is_empty()
+                    && let Some(problem) = file.without_servers()
+                {
+                    return Err(problem);
                 }
-                apps.extend(file.app.filter(|_| !servers.is_empty()));
+                read.push((file, servers));
             }
             Err(problem) if args.file.is_some() => return Err(problem),
             Err(problem) => unreadable.push(problem),
         }
     }
+    include(&mut plan, &read);
     let is_complete = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
-    let changes = !plan.is_empty() && !args.dry_run;
+    let is_respelled = !args.dry_run && apply_to_sanitized_names(admin, &read).await?;
+    let changes = is_respelled || !plan.is_empty() && !args.dry_run;
     if !admin.json {
         show(&plan, args.dry_run);
     }
@@ -58,11 +63,56 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     } else {
         warnings.iter().for_each(output::warn);
         unreadable.iter().for_each(output::report);
-        for app in apps.iter().filter(|_| changes) {
-            output::note(format!("Next: toolcrib connect {}", app.id()));
+        if changes {
+            print_next_steps(&plan, &read);
         }
     }
     if is_complete && unreadable.is_empty() { DONE } else { FAILED }
+}
+
+type Configs = [(ConfigFile, Vec<Server>)];
+
+fn include(plan: &mut Plan, read: &Configs) {
+    for (file, servers) in read {
+        for server in servers {
+            plan.include(file, server);
+        }
+    }
+}
+
+/// Some apps' permissions write the tool `a.b` as `a_b`, which only the running source can reveal.
+/// Returns whether that changed anything.
+async fn apply_to_sanitized_names(admin: &Admin, read: &Configs) -> Result<bool, Problem> {
+    let mut servers = read.iter().flat_map(|(_, servers)| servers);
+    if !servers.any(Server::has_sanitized_names) || !admin.home.config().exists() {
+        return Ok(false);
+    }
+    let mut plan = Plan::new(Baseline::read(&admin.home).await?);
+    let listed = admin.call(tools::List { stand_ins: Some(false), ..<_>::default() });
+    let listed = output::with_progress("Starting the sources…", listed).await?.tools;
+    plan.known_tools = listed.into_iter().map(|tool| tool.id).collect();
+    include(&mut plan, read);
+    // A source that is still to be added was refused just now.
+    let changes = plan.sources.is_empty() && !plan.is_empty();
+    Ok(changes && apply(admin, &mut plan, IndexMap::new()).await?)
+}
+
+fn print_next_steps(plan: &Plan, read: &Configs) {
+    let servers = read.iter().flat_map(|(_, servers)| servers).zip(&plan.servers);
+    let carried = servers.filter(|(_, report)| report.fate != Disposition::Skipped);
+    let scopes: IndexSet<_> = carried.map(|(server, _)| &server.scope).collect();
+    for scope in scopes {
+        output::note(match (scope.app, &scope.project) {
+            (Some(app), None) => format!("Next: toolcrib connect {}", app.id()),
+            (Some(app), Some(folder)) => {
+                format!("Next, in {}: toolcrib connect {} --project", folder.display(), app.id())
+            }
+            (None, _) => format!(
+                "They are in the toolset `{0}`. Next: toolcrib client add NAME --toolset {0}",
+                scope.toolset()
+            ),
+        });
+    }
 }
 
 /// One file that cannot be read does not keep the others from being imported.
@@ -73,13 +123,16 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
     }
     let mut files = Vec::new();
     for app in App::all().filter(|app| args.app.is_none_or(|only| only == *app)) {
-        let path = app.user_config()?;
-        files.extend(ConfigFile::read(&path, Some(app)).transpose());
+        for path in app.user_configs()? {
+            files.extend(ConfigFile::read(&path, Some(app)).transpose());
+        }
         // Importing starts commands, and a project may be a stranger's.
-        let is_other = |project: &&Path| {
-            project.exists() && project.canonicalize().ok() != path.canonicalize().ok()
+        let has_servers = |project: &PathBuf| {
+            let file = ConfigFile::read(project, Some(app)).ok().flatten();
+            file.filter(|file| project_of(&file.path).is_some())
+                .is_some_and(|file| !file.servers().is_ok_and(|servers| servers.is_empty()))
         };
-        if let Some(project) = app.project_config().filter(is_other) {
+        if let Some(project) = app.project_config(Path::new("")).filter(has_servers) {
             let (title, project) = (app.title(), project.display());
             output::note(format!(
                 "This folder has servers for {title}. If you trust them: toolcrib import {project}"

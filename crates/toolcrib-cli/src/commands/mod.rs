@@ -9,6 +9,7 @@ mod clients;
 mod config;
 mod connect;
 mod console;
+mod grants;
 mod impact;
 mod import;
 mod input;
@@ -90,7 +91,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Managing {
-    /// Bring in the MCP servers of Claude, Cursor, VS Code, Codex, Gemini CLI and Windsurf
+    /// Bring in the MCP servers of Claude, Cursor, VS Code, Codex and other apps
     Import(import::Args),
     /// Make a client for an app, and write its entry into the app's config
     Connect(connect::Args),
@@ -98,6 +99,9 @@ enum Managing {
     Disconnect {
         #[arg(value_parser = crate::apps::app_parser())]
         app: App,
+        /// Undo `connect --project` for this folder
+        #[arg(long)]
+        project: bool,
     },
     /// Tell whether the gateway runs, and how its sources are
     Status,
@@ -214,7 +218,7 @@ async fn manage(admin: &Admin, command: Managing) -> Outcome {
     match command {
         Managing::Import(args) => import::run(admin, args).await,
         Managing::Connect(args) => connect::connect(admin, args).await,
-        Managing::Disconnect { app } => connect::disconnect(admin, app).await,
+        Managing::Disconnect { app, project } => connect::disconnect(admin, app, project).await,
         Managing::Status => status::status(admin).await,
         Managing::Stop => status::stop(admin).await,
         Managing::Tools(args) => tools::list(admin, args).await,

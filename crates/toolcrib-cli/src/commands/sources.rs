@@ -11,7 +11,7 @@ use toolcrib_gateway::admin::sources::{
 use toolcrib_gateway::admin::{self, Patch};
 use toolcrib_state::config::SourceSpec;
 
-use super::{Admin, Outcome, input, login, output, reviews, tools};
+use super::{Admin, Outcome, grants, input, login, output, reviews, tools};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -122,7 +122,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let (name, secrets) = (args.name.clone(), args.secret_args.parsed());
             admin.call(Add { name: name.clone(), settings: settings(args)?, secrets }).await?;
             output::note(format!("Added source `{name}`."));
-            show(admin, name).await
+            let outcome = show(admin, name.clone()).await?;
+            grants::note_if_no_app_has(admin, &name, &format!("{name}.*")).await?;
+            Ok(outcome)
         }
         Command::Show { name } => show(admin, name).await,
         Command::Log { name } => {

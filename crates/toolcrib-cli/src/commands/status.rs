@@ -12,7 +12,7 @@ use toolcrib_serve::listener::DRAIN_TIMEOUT;
 use toolcrib_state::definitions::Definitions;
 
 use super::{Admin, Outcome, output};
-use crate::apps::Connection;
+use crate::apps::{Connection, connected_projects};
 
 /// The code with which service managers say that something does not run.
 const NOT_RUNNING: u8 = 3;
@@ -23,14 +23,25 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 pub(super) async fn status(admin: &Admin) -> Outcome {
     let mut apps = Vec::new();
     for app in App::all() {
-        apps.extend(Connection::load(&admin.home, app)?.map(|_| app.id()));
+        apps.extend(Connection::load(&admin.home, app, None)?.map(|_| app.id()));
     }
+    let projects = connected_projects(&admin.home)?;
+    let show_apps = || {
+        output::line(format!("Connected apps: {}", output::list(&apps)));
+        for project in &projects {
+            let (app, folder) = (project.app.id(), project.folder.display());
+            output::line(format!("Connected for {folder}: {app}, as `{}`", project.client));
+        }
+    };
     let home = admin.home.path().display().to_string();
     let Some(address) = admin.home.running_gateway().await else {
-        admin.show(json!({"running": false, "home": home, "apps": apps}), |_| {
-            output::line(format!("No gateway runs for {home}"));
-            output::line(format!("Connected apps: {}", output::list(&apps)));
-        })?;
+        admin.show(
+            json!({"running": false, "home": home, "apps": apps, "projects": projects}),
+            |_| {
+                output::line(format!("No gateway runs for {home}"));
+                show_apps();
+            },
+        )?;
         return Ok(ExitCode::from(NOT_RUNNING));
     };
     let status::Status { version, store, problems, .. } =
@@ -39,14 +50,14 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
     let (url, pid) = (address.url, address.pid);
     let report = json!({
         "running": true, "home": home, "apps": apps, "url": url, "pid": pid, "version": version,
-        "store": store, "sources": listed, "problems": problems,
+        "projects": projects, "store": store, "sources": listed, "problems": problems,
     });
     admin.show(report, |_| {
         output::heading(format!("toolcrib {version} runs at {url} (process {pid}) for {home}"));
         if let Some(store) = &store {
             output::line(format!("Shared store: {store}"));
         }
-        output::line(format!("Connected apps: {}", output::list(&apps)));
+        show_apps();
         let rows = listed.iter().map(|source| [source.name.clone(), output::health(source)]);
         output::table(["SOURCE", "STATE"], rows, "No sources.");
         // Leave out the problems on disk, which every command prints at its end.

@@ -8,7 +8,7 @@ use http::Uri;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Problem, parse_url};
-use toolcrib_gateway::import::TOKEN_VARIABLE;
+use toolcrib_gateway::import::{App, TOKEN_VARIABLE};
 use toolcrib_gateway::telemetry;
 use toolcrib_gateway::web::LOCAL_KEY_HEADER;
 use toolcrib_mcp::relay::{self, Launcher};
@@ -17,7 +17,7 @@ use toolcrib_state::home::{Address, Home, disk};
 
 use super::admin::bearer;
 use super::{DONE, Outcome};
-use crate::{logging, platform};
+use crate::{apps, logging, platform};
 
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
@@ -27,22 +27,33 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_QUOTED_LINES: usize = 3;
 
 #[derive(clap::Args)]
-#[command(after_help = "The client's token is taken from TOOLCRIB_TOKEN.")]
+#[command(
+    after_help = "The client's token is taken from TOOLCRIB_TOKEN, or with --app from the home."
+)]
 pub(super) struct Args {
     /// The gateway's MCP endpoint [default: that of the home's gateway, which is started if need be]
     #[arg(long, env = "TOOLCRIB_URL")]
     url: Option<String>,
+    /// Use the token that `connect` keeps in the home for this app
+    #[arg(long, value_parser = apps::app_parser())]
+    app: Option<App>,
+    /// With --app, use its token for the project that this is started in
+    #[arg(long, requires = "app")]
+    project: bool,
 }
 
 pub(super) async fn run(home: &Home, args: Args) -> Outcome {
+    let token = match args.app {
+        Some(app) => Some(apps::kept_token(home, app, args.project)?),
+        // Without a token it may still be served, as `anonymous`.
+        None => std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty()),
+    };
     let (url, launcher): (_, Option<Box<dyn Launcher>>) = if let Some(url) = args.url {
         (parse_url(&url)?, None)
     } else {
         let shared = SharedGateway(home.clone());
         (shared.start().await?, Some(Box::new(shared)))
     };
-    // Without a token it may still be served, as `anonymous`.
-    let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
     let mut headers = token.as_deref().map(bearer).transpose()?.unwrap_or_default();
     if launcher.is_some()
         && let Some(key) = home.running_gateway().await.and_then(|address| address.local_key)
@@ -108,7 +119,8 @@ impl SharedGateway {
         // The gateway outlives the app, so it must not hold the app's project folder open.
         command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
         command.env_remove(TOKEN_VARIABLE).env(logging::FILE_VARIABLE, log);
-        // The app's own telemetry settings are not meant for a gateway that outlives it.
+        // The app's own project and telemetry settings are not meant for a gateway that outlives it.
+        command.env_remove(apps::PROJECT_VARIABLE).env_remove("CLAUDE_PROJECT_DIR");
         for name in telemetry::ENDPOINT_VARIABLES {
             command.env_remove(name);
         }

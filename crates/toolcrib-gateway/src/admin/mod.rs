@@ -2,6 +2,7 @@
 //! line and the reference page come from there. Knows nothing of sockets or terminals.
 
 pub mod approvals;
+pub mod apps;
 pub mod audit;
 pub mod calls;
 pub mod clients;

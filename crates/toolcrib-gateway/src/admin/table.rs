@@ -16,8 +16,8 @@ use super::sources::{logins, reviews};
 use super::toolsets::{preview, reports, store, transfer};
 use super::workflows::{changes, history, trials};
 use super::{
-    Context, Result, approvals, audit, calls, clients, config, impact, matrix, operators, rules,
-    secrets, sources, status, tools, toolsets, workflows,
+    Context, Result, approvals, apps, audit, calls, clients, config, impact, matrix, operators,
+    rules, secrets, sources, status, tools, toolsets, workflows,
 };
 use crate::login::LoggedOut;
 
@@ -84,6 +84,7 @@ methods! {
     "toolset.suggest"    Read      read   reports::suggest:         reports::Suggest => reports::Suggestion;
 
     "client.list"        Read      read   clients::list:            clients::List => clients::Many;
+    "client.apps"        Read      read   apps::list:               apps::List => apps::Many;
     "client.add"         Admin     change clients::add:             clients::Add => clients::WithToken;
     "client.update"      Admin     change clients::update:          clients::Update => clients::One;
     "client.rotate"      Admin     change clients::rotate:          clients::Rotate => clients::WithToken;

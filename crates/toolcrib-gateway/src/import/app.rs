@@ -1,18 +1,18 @@
-//! The MCP apps that servers can be imported from, and where their configs are.
-
-use std::path::{Path, PathBuf};
+//! The MCP apps that servers can be imported from, and how their configs differ.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::Problem;
-use toolcrib_state::home::expand_tilde;
+use serde_json::Value;
 
 /// The name of toolcrib's own entry in an app's config.
 pub const OWN_ENTRY: &str = "toolcrib";
+/// The name of its entry for one project. Under the same name it would hide the other, and under a
+/// longer one, some apps' names for its tools would exceed 64 characters.
+pub const PROJECT_ENTRY: &str = "crib-proj";
 /// Where `toolcrib stdio` finds its client's token.
 pub const TOKEN_VARIABLE: &str = "TOOLCRIB_TOKEN";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema, strum::EnumIter, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -26,6 +26,12 @@ pub enum App {
     Codex,
     Gemini,
     Windsurf,
+    #[serde(rename = "opencode")]
+    #[strum(serialize = "opencode")]
+    OpenCode,
+    Zed,
+    Copilot,
+    Antigravity,
 }
 
 impl App {
@@ -38,6 +44,11 @@ impl App {
         self.into()
     }
 
+    /// The app that `connect` would give a client of this name.
+    pub fn of_client(name: &str) -> Option<Self> {
+        Self::all().find(|app| name.split('@').next() == Some(app.id()))
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::ClaudeDesktop => "Claude Desktop",
@@ -47,54 +58,11 @@ impl App {
             Self::Codex => "Codex",
             Self::Gemini => "Gemini CLI",
             Self::Windsurf => "Windsurf",
+            Self::OpenCode => "OpenCode",
+            Self::Zed => "Zed",
+            Self::Copilot => "Copilot CLI",
+            Self::Antigravity => "Antigravity",
         }
-    }
-
-    /// The config that holds for all of the user's projects. It need not exist.
-    pub fn user_config(self) -> Result<PathBuf, Problem> {
-        let user = expand_tilde(Path::new("~"))?;
-        let settings = app_settings(&user);
-        let moved =
-            |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let path = match self {
-            Self::ClaudeDesktop => settings.join("Claude/claude_desktop_config.json"),
-            Self::ClaudeCode => moved("CLAUDE_CONFIG_DIR").unwrap_or(user).join(".claude.json"),
-            Self::Cursor => user.join(".cursor/mcp.json"),
-            Self::VsCode => settings.join("Code/User/mcp.json"),
-            Self::Codex => moved("CODEX_HOME").unwrap_or(user.join(".codex")).join("config.toml"),
-            Self::Gemini => user.join(".gemini/settings.json"),
-            Self::Windsurf => {
-                let editor = user.join(".codeium/windsurf/mcp_config.json");
-                let plugin = user.join(".codeium/mcp_config.json");
-                if plugin.exists() && !editor.exists() { plugin } else { editor }
-            }
-        };
-        Ok(path.components().collect())
-    }
-
-    /// Where in a project's folder it keeps that project's servers.
-    pub fn project_config(self) -> Option<&'static Path> {
-        let path = match self {
-            Self::ClaudeCode => ".mcp.json",
-            Self::Cursor => ".cursor/mcp.json",
-            Self::VsCode => ".vscode/mcp.json",
-            Self::Codex => ".codex/config.toml",
-            Self::Gemini => ".gemini/settings.json",
-            Self::ClaudeDesktop | Self::Windsurf => return None,
-        };
-        Some(Path::new(path))
-    }
-
-    /// The app whose config a file of this name is, if the name tells.
-    pub(super) fn owning(path: &Path) -> Option<Self> {
-        let by_name = match path.file_name()?.to_str()? {
-            "claude_desktop_config.json" => Some(Self::ClaudeDesktop),
-            ".claude.json" => Some(Self::ClaudeCode),
-            "mcp_config.json" => Some(Self::Windsurf),
-            _ => path.extension()?.eq_ignore_ascii_case("toml").then_some(Self::Codex),
-        };
-        let by_place = |app: &Self| app.project_config().is_some_and(|file| path.ends_with(file));
-        by_name.or_else(|| Self::all().find(by_place))
     }
 
     /// The key under which its servers are.
@@ -102,19 +70,31 @@ impl App {
         match self {
             Self::VsCode => "servers",
             Self::Codex => "mcp_servers",
+            Self::OpenCode => "mcp",
+            Self::Zed => "context_servers",
             _ => "mcpServers",
+        }
+    }
+
+    /// The key of an entry's time limit for calls, and how many of its units make a second.
+    pub fn timeout_key(self) -> Option<(&'static str, u32)> {
+        match self {
+            Self::Codex => Some(("tool_timeout_sec", 1)),
+            Self::Zed => Some(("timeout", 1)),
+            Self::ClaudeCode | Self::Gemini | Self::OpenCode | Self::Copilot => {
+                Some(("timeout", 1000))
+            }
+            _ => None,
         }
     }
 }
 
-/// The folder of desktop apps' settings, for the user whose home is `user`.
-fn app_settings(user: &Path) -> PathBuf {
-    let chosen = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    if cfg!(target_os = "macos") {
-        user.join("Library/Application Support")
-    } else if cfg!(windows) {
-        chosen("APPDATA").unwrap_or_else(|| user.join("AppData").join("Roaming"))
-    } else {
-        chosen("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config"))
-    }
+/// Recognises toolcrib's own entry by its command or its client token.
+pub fn is_own_entry(written: &Value) -> bool {
+    let command = written.pointer("/command/0").or(written.get("command")).and_then(Value::as_str);
+    let program = command.unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default();
+    let has_token = |key| written.get(key).is_some_and(|env| env.get(TOKEN_VARIABLE).is_some());
+    program.trim_end_matches(".exe") == "toolcrib"
+        || ["env", "environment"].into_iter().any(has_token)
+        || written.to_string().contains("Bearer tcc_")
 }

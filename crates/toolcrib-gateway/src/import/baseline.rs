@@ -3,23 +3,27 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use toolcrib_engine::credentials::literal;
 use toolcrib_engine::{Problem, parse_url};
-use toolcrib_policy::{AddedBy, ApprovalMode, Client, Effect, Grant, ToolFacts, ToolId, Toolset};
+use toolcrib_policy::{
+    AddedBy, ApprovalMode, Client, Effect, Grant, RuleSpec, ToolFacts, ToolId, Toolset,
+};
 use toolcrib_state::config::{Config, Secrets, SourceSpec};
 use toolcrib_state::definitions::{DefinitionFiles, Definitions, HomeFiles};
 use toolcrib_state::home::Home;
 use toolcrib_state::toolsets::Toolsets;
 
-use super::names::slug;
+use super::names::{is_of, slug};
+use super::references::SESSION_FOLDER;
 use super::report::Requirement;
-use super::{App, Server, inputs, toolset_name};
+use super::{App, Scope, Server, inputs};
 
 pub struct Baseline {
     pub(super) config: Arc<Config>,
     secrets: Arc<Secrets>,
-    toolsets: Arc<Toolsets>,
+    pub(super) toolsets: Arc<Toolsets>,
 }
 
 /// What makes two sources the same server. It holds credentials, so it has no `Debug`.
@@ -76,8 +80,25 @@ impl Baseline {
         })
     }
 
-    pub fn toolset(&self, app: Option<App>) -> Option<&Toolset> {
-        self.toolsets.find(&toolset_name(app))
+    pub fn toolset(&self, scope: &Scope) -> Option<&Toolset> {
+        self.toolsets.find(&scope.toolset())
+    }
+
+    pub fn rules(&self) -> &[RuleSpec] {
+        &self.config.spec.rules
+    }
+
+    /// The patterns for all clients of `app`, also for those that `connect` has yet to make.
+    pub(super) fn clients_of(&self, app: App) -> Vec<String> {
+        let has_its_servers = |reference: &String| {
+            self.toolsets.find(reference).and_then(|set| Scope::app_of_toolset(&set.name))
+                == Some(app)
+        };
+        let others = self.config.spec.clients.iter().filter(|(name, spec)| {
+            App::of_client(name) != Some(app) && spec.granted().iter().any(has_its_servers)
+        });
+        let usual = [app.id().to_owned(), format!("{}@*", app.id())];
+        usual.into_iter().chain(others.map(|(name, _)| name.clone())).collect()
     }
 
     /// The source that starts or reaches exactly what `server` does. The answers to its inputs are
@@ -89,14 +110,32 @@ impl Baseline {
             let (name, source) = self.config.spec.sources.get_key_value(&slug(&server.name))?;
             return wanted.can_become(&self.identity(source)).then_some(name);
         }
-        let mut sources = self.config.spec.sources.iter();
-        sources.find(|(_, spec)| self.identity(spec) == wanted).map(|(name, _)| name.as_str())
+        let sources = &self.config.spec.sources;
+        let exact = sources.iter().find(|(_, spec)| self.identity(spec) == wanted);
+        // A project's config gave no `cwd` while it was taken for a file of no known app.
+        let homeless = || {
+            let wanted = self.identity(&SourceSpec { cwd: None, ..entry.spec.clone() });
+            sources.iter().filter(|_| server.scope.project.is_some()).find(|(name, spec)| {
+                spec.per_session.is_none()
+                    && self.came_from(name, &Scope::default())
+                    && self.identity(spec) == wanted
+            })
+        };
+        exact.or_else(homeless).map(|(name, _)| name.as_str())
     }
 
-    /// Whether `source` is in the toolset of `app`.
-    pub fn came_from(&self, source: &str, app: App) -> bool {
-        let mut entries = self.toolset(Some(app)).into_iter().flat_map(|set| &set.tools);
-        entries.any(|entry| entry.tool_id.split_once('.').is_some_and(|(of, _)| of == source))
+    /// Whether `source` is in the toolset of `scope`.
+    pub fn came_from(&self, source: &str, scope: &Scope) -> bool {
+        let mut entries = self.toolset(scope).into_iter().flat_map(|set| &set.tools);
+        entries.any(|entry| is_of(source, &entry.tool_id))
+    }
+
+    /// The longest time that a source of these scopes is set to allow a call.
+    pub fn longest_call(&self, scopes: &[Scope]) -> Option<Duration> {
+        let sources = self.config.spec.sources.iter();
+        let own =
+            sources.filter(|(name, _)| scopes.iter().any(|scope| self.came_from(name, scope)));
+        own.filter_map(|(_, spec)| Some(spec.timeout_seconds?.seconds())).max()
     }
 
     /// Whether a rule that an import wrote blocks the tool `id` for `client`.
@@ -113,10 +152,12 @@ impl Baseline {
         let words = spec.command.iter().chain(&spec.args).chain(&spec.url).chain(&spec.root);
         let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
         let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
+        // Earlier versions kept `${PWD}` as a variable.
+        let current = |text: &str| text.replace("${PWD}", SESSION_FOLDER);
         Identity {
-            words: words.map(|word| self.with_secrets(word)).collect(),
-            named: named.map(|(name, value)| (name, self.with_secrets(value))).collect(),
-            cwd: spec.cwd.clone(),
+            words: words.map(|word| current(&self.with_secrets(word))).collect(),
+            named: named.map(|(name, value)| (name, current(&self.with_secrets(value)))).collect(),
+            cwd: spec.cwd.as_deref().map(current),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-/// The last two are Zed's and opencode's.
-const SECTIONS: [&[&str]; 6] = [
+/// Where the apps keep their servers.
+pub(super) const SECTIONS: [&[&str]; 6] = [
     &["mcpServers"],
     &["servers"],
     &["mcp", "servers"],
@@ -68,7 +68,8 @@ pub(super) fn holds_server(value: &Value) -> bool {
 /// Apps' hooks and status lines have a `command` too, and say so in their `type`.
 pub(super) fn is_server(value: &Value) -> bool {
     let is_launch = |key| value.get(key).is_some_and(|field| field.is_string() || field.is_array());
-    LAUNCH_KEYS.into_iter().any(is_launch) && value.get("type").is_none_or(|kind| kind != "command")
+    (LAUNCH_KEYS.into_iter().any(is_launch) || value.pointer("/command/path").is_some())
+        && value.get("type").is_none_or(|kind| kind != "command")
 }
 
 /// Its `name`, or else that of its host, package or program.

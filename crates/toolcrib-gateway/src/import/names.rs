@@ -1,17 +1,10 @@
-//! The names of imported sources and of their toolsets.
+//! The names of imported sources.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::App;
-
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
 const MAX_STEM_CHARS: usize = 32;
-
-/// The toolset that remembers which sources came from `app`, or from files of no known app.
-pub fn toolset_name(app: Option<App>) -> String {
-    app.map_or_else(|| "imported".to_owned(), |app| format!("imported-{}", app.id()))
-}
 
 /// Turns `name` into a valid source name.
 pub(super) fn slug(name: &str) -> String {
@@ -19,6 +12,11 @@ pub(super) fn slug(name: &str) -> String {
     let words = plain.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     if joined.is_empty() { "server".to_owned() } else { format!("{joined:.MAX_STEM_CHARS$}") }
+}
+
+/// Whether a pattern over tools' ids names `source`.
+pub(super) fn is_of(source: &str, pattern: &str) -> bool {
+    pattern.split_once('.').is_some_and(|(of, _)| of == source)
 }
 
 #[cfg(test)]

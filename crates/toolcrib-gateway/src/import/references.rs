@@ -9,22 +9,54 @@ use super::App;
 use super::inputs::{self, Input, Inputs, is_word};
 use super::report::Requirement;
 
+pub(super) const SESSION_FOLDER: &str = "${session:folder}";
+
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {
     pub app: Option<App>,
     pub project: Option<&'a Path>,
+    /// The folder of the Claude Code plugin that the entry belongs to.
+    pub plugin: Option<&'a Path>,
     inputs: &'a Inputs,
     pub requirements: Vec<Requirement>,
+    pub uses_session_folder: bool,
 }
 
 impl<'a> References<'a> {
     pub(super) fn new(app: Option<App>, project: Option<&'a Path>, inputs: &'a Inputs) -> Self {
-        Self { app, project, inputs, requirements: Vec::new() }
+        let requirements = Vec::new();
+        Self { app, project, plugin: None, inputs, requirements, uses_session_folder: false }
     }
 
     /// Fails, with the reason, for what only the app itself can fill in.
     pub(super) fn translate(&mut self, text: &str) -> Result<String, String> {
-        if matches!(self.app, Some(App::ClaudeDesktop | App::Codex)) {
+        if !matches!(self.app, None | Some(App::OpenCode)) {
+            return self.dollars(text);
+        }
+        if text.contains("{file:") {
+            return Err("toolcrib has no counterpart of `{file:…}`".to_owned());
+        }
+        // OpenCode writes `{env:NAME}`.
+        let (mut translated, mut plain, mut rest) = (String::new(), String::new(), text);
+        while let Some((before, after)) = rest.split_once("{env:")
+            && let Some((name, tail)) = after.split_once('}')
+        {
+            plain.push_str(before);
+            if before.ends_with('$') || !is_variable(name) {
+                plain.push_str("{env:");
+                rest = after;
+                continue;
+            }
+            translated.push_str(&self.dollars(&std::mem::take(&mut plain))?);
+            translated.push_str(&self.variable(name));
+            rest = tail;
+        }
+        Ok(translated + &self.dollars(&(plain + rest))?)
+    }
+
+    /// Translates the references that start with `$`.
+    fn dollars(&mut self, text: &str) -> Result<String, String> {
+        if matches!(self.app, Some(App::ClaudeDesktop | App::Codex | App::OpenCode | App::Zed)) {
             return Ok(literal(text));
         }
         let mut translated = String::new();
@@ -36,7 +68,7 @@ impl<'a> References<'a> {
             rest = if let Some((inner, tail)) = braced {
                 translated.push_str(&self.braced(inner)?);
                 tail
-            } else if self.app == Some(App::Gemini) && is_variable(name) {
+            } else if matches!(self.app, Some(App::Gemini | App::Copilot)) && is_variable(name) {
                 translated.push_str(&self.variable(name));
                 tail
             } else {
@@ -49,8 +81,17 @@ impl<'a> References<'a> {
 
     /// A reference to the environment variable `name`.
     pub(super) fn variable(&mut self, name: &str) -> String {
+        // The gateway's own would be the folder of whichever app started it.
+        if name == "PWD" {
+            return self.session_folder();
+        }
         self.require(Requirement::Variable(name.to_owned()));
         format!("${{{name}}}")
+    }
+
+    pub(super) fn session_folder(&mut self) -> String {
+        self.uses_session_folder = true;
+        SESSION_FOLDER.to_owned()
     }
 
     fn braced(&mut self, inner: &str) -> Result<String, String> {
@@ -60,7 +101,12 @@ impl<'a> References<'a> {
         };
         let plain = inner.strip_prefix("env:").unwrap_or(inner);
         match (plain, plain.split_once(':')) {
-            ("workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR", _) => place(self.project),
+            ("workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR", _) => match self.project {
+                Some(project) => place(Some(project)),
+                None => Ok(self.session_folder()),
+            },
+            ("CLAUDE_PLUGIN_ROOT", _) => place(self.plugin),
+            ("CLAUDE_PLUGIN_DATA", _) => place(None),
             ("workspaceFolderBasename", _) => {
                 place(self.project.and_then(Path::file_name).map(Path::new))
             }

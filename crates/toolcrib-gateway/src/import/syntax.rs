@@ -28,11 +28,7 @@ const PARSER_ERRORS: [(&str, &str); 9] = [
 
 pub(super) fn jsonc(text: &str, path: &Path, is_fragment: bool) -> Result<Value, Problem> {
     let plain = if is_fragment { fragments::braced(&to_plain(text)) } else { to_plain(text) };
-    if plain.trim().is_empty() {
-        return Ok(json!({}));
-    }
-    let root: Value = serde_json::from_str(&plain)
-        .map_err(|error| explain(&error, &plain).at(path, Some(error.line())))?;
+    let root = plain_json(&plain, path)?;
     if !root.is_object() {
         return Err(Problem::new("this is not a JSON object").at(path, None));
     }
@@ -48,6 +44,18 @@ pub(super) fn jsonc(text: &str, path: &Path, is_fragment: bool) -> Result<Value,
         return Err(Problem::new(message).hint("rename one, or join the two").at(path, Some(line)));
     }
     Ok(root)
+}
+
+/// A file of settings, which need not be an object.
+pub(super) fn any_json(text: &str, path: &Path) -> Result<Value, Problem> {
+    plain_json(&to_plain(text), path)
+}
+
+fn plain_json(plain: &str, path: &Path) -> Result<Value, Problem> {
+    if plain.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    serde_json::from_str(plain).map_err(|error| explain(&error, plain).at(path, Some(error.line())))
 }
 
 fn explain(error: &serde_json::Error, plain: &str) -> Problem {

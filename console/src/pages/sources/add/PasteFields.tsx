@@ -28,6 +28,10 @@ const APPS: [App | "", string][] = [
   ["codex", "Codex"],
   ["gemini", "Gemini CLI"],
   ["windsurf", "Windsurf"],
+  ["opencode", "OpenCode"],
+  ["zed", "Zed"],
+  ["copilot", "Copilot CLI"],
+  ["antigravity", "Antigravity"],
 ];
 
 interface Editing {

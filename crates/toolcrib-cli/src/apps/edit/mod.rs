@@ -8,9 +8,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use toolcrib_engine::Problem;
-use toolcrib_gateway::import::{App, ConfigFile, OWN_ENTRY, Server};
+use toolcrib_gateway::import::{App, ConfigFile, Server};
 
 const BOM: &str = "\u{feff}";
+/// Claude Code's list of the servers that are off in a project.
+const DISABLED_LIST: &str = "disabledMcpServers";
 
 /// What undoing a change needs to know.
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,19 +20,33 @@ const BOM: &str = "\u{feff}";
 pub(super) enum Change {
     /// The file held no JSON, and got an empty object.
     Seeded,
-    /// The file had no section for servers.
-    AddedSection { hollow: Option<String> },
+    /// The file had no section for servers. `depth` counts the keys above the one that was added.
+    AddedSection {
+        hollow: Option<String>,
+        #[serde(default)]
+        depth: usize,
+    },
     /// `hollow` is the white space of an object that was empty.
     AddedEntry { hollow: Option<String> },
     /// Most JSON dialects cannot mark an entry as off.
     Removed { section: Vec<String>, name: String, cutting: json::RemovedProperty },
     /// `was_stated` if it said `enabled = true`.
     Disabled { name: String, was_stated: bool },
+    /// The server is in another file, and was put on the project's list of disabled ones.
+    Listed { name: String, is_new_list: bool },
+}
+
+/// Where toolcrib's entry goes.
+pub(super) struct Slot {
+    /// The keys that lead to the object that it is in.
+    pub section: Vec<String>,
+    pub name: &'static str,
 }
 
 /// A config while it is being changed.
 pub(super) struct Draft {
     app: App,
+    slot: Slot,
     /// The whole file as it was read.
     pub original: String,
     text: String,
@@ -39,9 +55,10 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub(super) fn new(text: &str, path: &Path, app: App) -> Result<Self, Problem> {
+    pub(super) fn new(text: &str, path: &Path, app: App, slot: Slot) -> Result<Self, Problem> {
         Ok(Self {
             app,
+            slot,
             original: text.to_owned(),
             text: text.strip_prefix(BOM).unwrap_or(text).to_owned(),
             file: ConfigFile::parse(text, path, Some(app))?,
@@ -54,7 +71,7 @@ impl Draft {
     }
 
     pub(super) fn own_entry(&self) -> Option<&Value> {
-        self.get(&self.section(), OWN_ENTRY)
+        self.get(&self.section(), self.slot.name)
     }
 
     pub(super) fn set_own_entry(&mut self, entry: &Value) -> Result<(), Problem> {
@@ -64,22 +81,24 @@ impl Draft {
         }
         if self.app == App::Codex {
             self.changes.extend(old.is_none().then_some(Change::AddedEntry { hollow: None }));
-            let text = toml::set(&self.text, OWN_ENTRY, &old.unwrap_or(json!({})), entry);
-            return self.accept(text, &section, OWN_ENTRY, Some(entry));
+            let text = toml::set(&self.text, self.slot.name, &old.unwrap_or(json!({})), entry);
+            return self.accept(text, &section, self.slot.name, Some(entry));
         }
         if old.is_some() {
-            let text = json::replace(&self.text, &section, OWN_ENTRY, entry);
-            return self.accept(text, &section, OWN_ENTRY, Some(entry));
+            return self.replace(&section, self.slot.name, entry);
         }
         if json::is_blank(&self.text) {
             json::seed(&mut self.text);
             self.changes.push(Change::Seeded);
         }
-        if self.get(&[], self.app.section()).is_none() {
-            let hollow = self.add(&[], self.app.section(), &json!({}))?;
-            self.changes.push(Change::AddedSection { hollow });
+        for (depth, key) in section.iter().enumerate() {
+            let above = section.get(..depth).unwrap_or_default();
+            if self.get(above, key).is_none() {
+                let hollow = self.add(above, key, &json!({}))?;
+                self.changes.push(Change::AddedSection { hollow, depth });
+            }
         }
-        let hollow = self.add(&section, OWN_ENTRY, entry)?;
+        let hollow = self.add(&section, self.slot.name, entry)?;
         self.changes.push(Change::AddedEntry { hollow });
         Ok(())
     }
@@ -101,19 +120,55 @@ impl Draft {
         Ok(())
     }
 
+    /// Switches off a server of a project's `.mcp.json` for this user alone.
+    pub(super) fn list_as_disabled(&mut self, name: &str) -> Result<(), Problem> {
+        let (project, mut list) = self.disabled_list();
+        let is_new_list = self.get(&project, DISABLED_LIST).is_none();
+        list.push(name.into());
+        if is_new_list {
+            self.add(&project, DISABLED_LIST, &list.into())?;
+        } else {
+            self.replace(&project, DISABLED_LIST, &list.into())?;
+        }
+        self.changes.push(Change::Listed { name: name.to_owned(), is_new_list });
+        Ok(())
+    }
+
+    /// The keys that lead to the project's settings, and the list that they have.
+    fn disabled_list(&self) -> (Vec<String>, Vec<Value>) {
+        let mut project = self.section();
+        project.pop();
+        let list = self.get(&project, DISABLED_LIST).and_then(Value::as_array).cloned();
+        (project, list.unwrap_or_default())
+    }
+
     /// Undoes `change`, unless its place was edited since. Returns the name of a restored entry.
     pub(super) fn undo(&mut self, change: &Change) -> Result<Option<String>, Problem> {
         let own_section = self.section();
         match change {
             Change::Seeded => json::unseed(&mut self.text),
-            Change::AddedSection { hollow } => {
-                if self.get(&[], self.app.section()) == Some(&json!({})) {
-                    self.undo_add(&[], self.app.section(), hollow.as_deref())?;
+            Change::AddedSection { hollow, depth } => {
+                if let Some((key, above)) = own_section.get(..=*depth).and_then(<[_]>::split_last)
+                    && self.get(above, key) == Some(&json!({}))
+                {
+                    self.undo_add(above, key, hollow.as_deref())?;
+                }
+            }
+            Change::Listed { name, is_new_list } => {
+                let (project, mut list) = self.disabled_list();
+                if list.contains(&json!(name)) {
+                    list.retain(|listed| listed != name);
+                    if *is_new_list && list.is_empty() {
+                        self.undo_add(&project, DISABLED_LIST, None)?;
+                    } else {
+                        self.replace(&project, DISABLED_LIST, &list.into())?;
+                    }
+                    return Ok(Some(name.clone()));
                 }
             }
             Change::AddedEntry { hollow } => {
                 if self.own_entry().is_some() {
-                    self.undo_add(&own_section, OWN_ENTRY, hollow.as_deref())?;
+                    self.undo_add(&own_section, self.slot.name, hollow.as_deref())?;
                 }
             }
             Change::Removed { section, name, cutting } => {
@@ -152,6 +207,10 @@ impl Draft {
         let (text, hollow) =
             json::add(&self.text, at, name, new).ok_or_else(|| self.unsafe_edit())?;
         self.accept(Some(text), at, name, Some(new)).map(|()| hollow)
+    }
+
+    fn replace(&mut self, at: &[String], name: &str, new: &Value) -> Result<(), Problem> {
+        self.accept(json::replace(&self.text, at, name, new), at, name, Some(new))
     }
 
     fn undo_add(&mut self, at: &[String], name: &str, hollow: Option<&str>) -> Result<(), Problem> {
@@ -199,7 +258,7 @@ impl Draft {
     }
 
     fn section(&self) -> Vec<String> {
-        vec![self.app.section().to_owned()]
+        self.slot.section.clone()
     }
 
     fn get(&self, at: &[String], name: &str) -> Option<&Value> {

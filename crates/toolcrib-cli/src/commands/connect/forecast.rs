@@ -7,7 +7,7 @@ use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::{self, State};
 use toolcrib_gateway::admin::tools::{self, Tool};
-use toolcrib_gateway::import::App;
+use toolcrib_gateway::import::{App, Scope};
 use toolcrib_policy::{Effect, Outcome};
 use toolcrib_state::config::SourceKind;
 
@@ -29,7 +29,7 @@ fn may(tool: &Tool, wanted: Outcome) -> bool {
     tool.outcomes.iter().flatten().any(|outcome| *outcome == wanted)
 }
 
-pub(super) fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
+pub(super) fn count(listed: &[Tool], sources: &[&sources::Source]) -> Counts {
     let ask = listed.iter().filter(|tool| may(tool, Outcome::Ask)).count();
     let run =
         listed.iter().filter(|tool| may(tool, Outcome::Allow) && !may(tool, Outcome::Ask)).count();
@@ -54,23 +54,30 @@ pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
     sources.into_iter().filter(is_unhinted).cloned().collect()
 }
 
-pub(super) fn print_warnings(sources: &[sources::Source], app: App) {
+pub(super) fn print_warnings(sources: &[&sources::Source], app: App, scope: &Scope) {
     if sources.is_empty() {
-        let none = Problem::warning(format!("no servers have been imported from {}", app.title()));
-        output::warn(
-            &none.hint("run `toolcrib import`, or grant it toolsets with `client update`"),
-        );
+        let config = scope.project.as_ref().and_then(|folder| app.project_config(folder));
+        let place = if config.is_some() { " for this project" } else { "" };
+        let file = config.map(|path| format!(" {}", path.display())).unwrap_or_default();
+        let none = format!("no servers have been imported from {}{place}", app.title());
+        let hint =
+            format!("run `toolcrib import{file}`, or grant it toolsets with `client update`");
+        output::warn(&Problem::warning(none).hint(hint));
     }
-    let mut stdio = sources.iter().filter(|source| source.kind == SourceKind::Stdio);
-    if stdio.any(|source| source.settings.per_client != Some(true)) {
-        output::note(
-            "Clients share each server's process. For one that needs an app's roots, or asks questions \
-             in several apps: toolcrib source update NAME --set per_client=true",
-        );
+    let shared = sources
+        .iter()
+        .filter(|source| source.kind == SourceKind::Stdio && source.settings.per_session.is_none());
+    for source in shared {
+        output::note(format!(
+            "All sessions share `{0}`. To give each its own, in its folder: \
+             toolcrib source update {0} --set per_session=true",
+            source.name
+        ));
     }
     for source in sources {
         let (name, settings) = (&source.name, json!(source.settings).to_string());
-        let references = settings.replace("$${", "").replace("${secret:", "");
+        let references =
+            settings.replace("$${", "").replace("${secret:", "").replace("${session:", "");
         if let Some(cause) = &source.cause {
             output::warn(&Problem::warning(format!("source `{name}` failed: {cause}")));
         } else if source.state == State::Ready && references.contains("${") {

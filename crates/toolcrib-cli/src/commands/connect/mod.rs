@@ -1,27 +1,32 @@
 //! `toolcrib connect` and `toolcrib disconnect`
 
+mod client;
+mod direct;
 mod forecast;
+mod target;
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
 use toolcrib_engine::Problem;
-use toolcrib_gateway::admin::sources::State;
-use toolcrib_gateway::admin::sources::apply::{extend_toolset, remove_rules};
-use toolcrib_gateway::admin::{clients, rules, sources};
-use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
-use toolcrib_policy::{AddedBy, RuleSpec};
-use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
+use toolcrib_gateway::admin::sources::{self, Source};
+use toolcrib_gateway::import::{App, Baseline, Scope};
 
+use self::direct::names;
 use self::forecast::{Counts, count, print_warnings, tools_of, unhinted};
-use super::{Admin, Outcome, input, output};
-use crate::apps::Connection;
+use super::{Admin, DONE, Outcome, input, output};
+use crate::apps::{Connection, connected_projects};
 
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Args {
     #[arg(value_parser = crate::apps::app_parser())]
     app: App,
+    /// Connect it for the project in this folder alone, with that project's servers
+    #[arg(long)]
+    project: bool,
     /// Only show the entry, and change nothing
     #[arg(long, conflicts_with_all = ["switch_off", "allow_unhinted"])]
     print: bool,
@@ -34,7 +39,7 @@ pub(super) struct Args {
     /// The name of the client to make [default: the app's]
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
-    /// The app's config [default: its usual one in your home folder]
+    /// The app's config [default: its usual one, for you or for the project]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -55,32 +60,40 @@ struct Report {
 
 pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     let app = args.app;
-    let (mut connection, is_new) = connection(admin, &args)?;
+    let (mut connection, is_new) = target::connection(admin, &args)?;
+    let scopes = connection.granted_scopes();
     if args.print {
-        return print(admin, app, &connection);
+        return print(admin, &connection);
     }
     connection.check()?;
     let baseline = Baseline::read(&admin.home).await?;
-    register(admin, app, &mut connection, is_new, &baseline).await?;
+    connection.longest_call = baseline.longest_call(&scopes);
+    client::register(admin, &mut connection, is_new, &baseline).await?;
     let (client, file) = (connection.client().to_owned(), connection.file().display().to_string());
-    let say = |text: String| if admin.json { output::note(text) } else { output::line(text) };
-    say(format!("{} is connected as client `{client}`, in {file}", app.title()));
+    let project =
+        connection.scope.project.as_ref().map(|folder| format!(" for {}", folder.display()));
+    let project = project.unwrap_or_default();
+    say(admin, format!("{} is connected{project} as client `{client}`, in {file}", app.title()));
     let mut report = Report { client, file, ..Report::default() };
 
     let started = admin.call(sources::List { wait: Some(true) });
-    let mut sources = output::with_progress("Starting the sources…", started).await?.sources;
-    sources.retain(|source| baseline.came_from(&source.name, app));
+    let all = output::with_progress("Starting the sources…", started).await?.sources;
+    let is_granted =
+        |source: &&Source| scopes.iter().any(|scope| baseline.came_from(&source.name, scope));
+    let sources: Vec<_> = all.iter().filter(is_granted).collect();
     let mut listed = tools_of(admin, &report.client).await?;
     report.unhinted = unhinted(&listed);
     if !report.unhinted.is_empty() {
-        say(format!(
-            "These give no hints about their tools, so every call will ask: {}",
-            report.unhinted.join(", ")
-        ));
+        say(
+            admin,
+            format!(
+                "These give no hints about their tools, so every call will ask: {}",
+                report.unhinted.join(", ")
+            ),
+        );
         if args.allow_unhinted || offer(admin, "Allow their calls", "--allow-unhinted").await {
-            let rule = allow_rule(&report.client, &std::mem::take(&mut report.unhinted));
-            admin.call(rules::Add { rule, revision: None }).await?;
-            say("Added a rule that allows them.".to_owned());
+            client::allow(admin, &report.client, &std::mem::take(&mut report.unhinted)).await?;
+            say(admin, "Added a rule that allows them.");
             listed = tools_of(admin, &report.client).await?;
         }
     }
@@ -95,26 +108,37 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     }
     report.tools = count(&listed, &sources);
     let Counts { run, ask, hidden } = report.tools;
-    say(format!("Tools: {run} will run, {ask} will ask, {hidden} hidden."));
-    print_warnings(&sources, app);
+    say(admin, format!("Tools: {run} will run, {ask} will ask, {hidden} hidden."));
+    print_warnings(&sources, app, &connection.scope);
 
-    // Switch an entry off only if the gateway is known to serve its tools.
-    let is_served = |server: &Server| {
-        let source = baseline.source_of(server);
-        sources.iter().filter(|known| Some(known.name.as_str()) == source).any(|source| {
-            (source.state == State::Ready && source.unreviewed == 0)
-                && listed.iter().any(|tool| tool.source == source.name)
-                && !withheld.iter().any(|tool| tool.source == source.name)
-        })
-    };
-    let (served, others) = connection.direct_servers()?.into_iter().partition(is_served);
-    let [served, others] = [served, others].map(names);
-    report.direct.clone_from(&others);
+    let direct = direct::entries(admin, &connection, &baseline, &all).await?;
+    offer_to_switch_off(admin, &args, &mut connection, &direct, &mut report).await?;
+    report.backup = connection.backup.map(|path| path.display().to_string());
+    admin.show(&report, |report| print_next_steps(app, report.backup.as_deref()))
+}
+
+async fn offer_to_switch_off(
+    admin: &Admin,
+    args: &Args,
+    connection: &mut Connection,
+    direct: &direct::Direct,
+    report: &mut Report,
+) -> Result<(), Problem> {
+    let served = names(&direct.served);
+    let others = names(&direct.others);
+    report.direct = [others.clone(), names(&direct.of_projects)].concat();
     if !served.is_empty() {
-        say(format!("These direct entries bypass the gateway: {}", served.join(", ")));
+        say(admin, format!("These direct entries bypass the gateway: {}", served.join(", ")));
+        if connection.is_shared() {
+            say(admin, "Anyone who gets this file with them switched off loses them too.");
+        }
         if args.switch_off || offer(admin, "Switch them off", "--switch-off").await {
-            connection.switch_off(is_served)?;
-            say(format!("Switched them off. `toolcrib disconnect {}` brings them back.", app.id()));
+            connection.switch_off(&direct.served)?;
+            let arguments = target::arguments(&connection.scope);
+            say(
+                admin,
+                format!("Switched them off. `toolcrib disconnect {arguments}` brings them back."),
+            );
             report.switched_off = served;
         } else {
             report.direct.extend(served);
@@ -122,26 +146,38 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     }
     if !others.is_empty() {
         let others = others.join(", ");
-        say(format!("These stay direct, as the gateway does not serve them: {others}"));
+        say(admin, format!("These stay direct, as the gateway does not serve them: {others}"));
     }
-    report.backup = connection.backup.map(|path| path.display().to_string());
-    admin.show(&report, |report| print_next_steps(app, report.backup.as_deref()))
+    for servers in direct.of_projects.chunk_by(|one, next| one.scope == next.scope) {
+        let Some(Scope { project: Some(folder), .. }) = servers.first().map(|first| &first.scope)
+        else {
+            continue;
+        };
+        say(
+            admin,
+            format!(
+                "These stay direct until you run `toolcrib connect {} --project` in {}: {}",
+                args.app.id(),
+                folder.display(),
+                names(servers).join(", ")
+            ),
+        );
+    }
+    Ok(())
 }
 
-pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
-    let Some(mut connection) = Connection::load(&admin.home, app)? else {
-        let nothing = |_| output::line(format!("{} is not connected.", app.title()));
-        return admin.show(json!({"disconnected": false}), nothing);
+pub(super) async fn disconnect(admin: &Admin, app: App, is_for_project: bool) -> Outcome {
+    let project = target::scope(app, is_for_project).project;
+    let Some(mut connection) = Connection::load(&admin.home, app, project)? else {
+        let place = if is_for_project { " for this folder" } else { "" };
+        admin.show(json!({"disconnected": false}), |_| {
+            output::line(format!("{} is not connected{place}.", app.title()));
+        })?;
+        return note_projects(admin, app);
     };
     let restored = connection.restore()?;
-    let client = connection.client().to_owned();
-    let is_ours = |rule: &RuleSpec| {
-        rule.clients.as_deref() == Some(std::slice::from_ref(&client))
-            && rule.added_by == Some(AddedBy::Connect)
-            && rule.then == toolcrib_policy::Outcome::Allow
-    };
-    remove_rules(admin, is_ours).await?;
-    admin.call(clients::Remove { name: client.clone() }).await?;
+    let client = connection.client();
+    client::remove(admin, client).await?;
     connection.forget()?;
     let backup = connection.backup.as_ref().map(|path| path.display().to_string());
     admin.show(json!({"disconnected": true, "restored": restored, "backup": backup}), |_| {
@@ -151,94 +187,38 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
             output::line(format!("Switched back on: {}", restored.join(", ")));
         }
         print_next_steps(app, backup.as_deref());
-    })
+    })?;
+    if is_for_project { DONE } else { note_projects(admin, app) }
 }
 
-/// Loads or creates the app's connection. The flag is true if it is new.
-fn connection(admin: &Admin, args: &Args) -> Result<(Connection, bool), Problem> {
-    let absolute =
-        |path| std::path::absolute(path).map_err(|error| Problem::io("use", path, &error));
-    let file = args.config.as_deref().map(absolute).transpose()?;
-    let Some(made) = Connection::load(&admin.home, args.app)? else {
-        let client = args.client.clone().unwrap_or_else(|| args.app.id().to_owned());
-        check_name("client", &client)?;
-        let file = file.map_or_else(|| args.app.user_config(), Ok)?;
-        return Ok((Connection::new(&admin.home, args.app, client, file), true));
-    };
-    if file.is_some_and(|file| file != made.file())
-        || args.client.as_ref().is_some_and(|client| client != made.client())
-    {
-        let (title, client, file) = (args.app.title(), made.client(), made.file().display());
-        return Err(Problem::new(format!("{title} is connected already, as `{client}` in {file}"))
-            .hint(format!("first `toolcrib disconnect {}`", args.app.id())));
+fn note_projects(admin: &Admin, app: App) -> Outcome {
+    for project in connected_projects(&admin.home)?.iter().filter(|project| project.app == app) {
+        output::note(format!(
+            "It stays connected for {}. To undo that, run there: toolcrib disconnect {} --project",
+            project.folder.display(),
+            app.id()
+        ));
     }
-    Ok((made, false))
+    DONE
 }
 
-fn print(admin: &Admin, app: App, connection: &Connection) -> Outcome {
+fn print(admin: &Admin, connection: &Connection) -> Outcome {
     let (sample, file) = (connection.sample("<token>")?, connection.file().display().to_string());
     admin.show(json!({"file": file, "text": sample}), |_| {
         output::line(sample.trim());
-        output::note(format!(
-            "This goes into {file}\nFor a token: toolcrib client add {} --toolset {}",
-            connection.client(),
-            toolset_name(Some(app))
-        ));
+        output::note(format!("This goes into {file}"));
+        output::note(if connection.keeps_token() {
+            "It works once `connect` has put its token into the home.".to_owned()
+        } else {
+            let (client, toolset) = (connection.client(), connection.scope.toolset());
+            format!("For a token: toolcrib client add {client} --toolset {toolset}")
+        });
     })
 }
 
-/// Creates the client if needed, and writes its token into the app's entry.
-async fn register(
-    admin: &Admin,
-    app: App,
-    connection: &mut Connection,
-    is_new: bool,
-    baseline: &Baseline,
-) -> Result<(), Problem> {
-    let name = connection.client().to_owned();
-    let mut clients = Vec::new();
-    if admin.home.config().exists() {
-        clients = admin.call(clients::List {}).await?.clients;
-    }
-    let issued = match clients.into_iter().find(|client| client.name == name) {
-        Some(_) if is_new => {
-            return Err(Problem::new(format!("there is a client `{name}` already"))
-                .hint("choose another name with --client, or remove that one"));
-        }
-        Some(client) => match connection.token(client.token_issued_at_ms)? {
-            Some(token) => clients::WithToken { client, token: Some(token) },
-            None => admin.call(clients::Rotate { name: name.clone() }).await?,
-        },
-        None => {
-            // Granted even while it is empty, so that a later import needs nothing more.
-            let toolset = match baseline.toolset(Some(app)) {
-                Some(held) => held.name.clone(),
-                None => extend_toolset(admin, Some(app), None, &[]).await?.name,
-            };
-            let toolsets = Some(GrantSpec(vec![toolset]));
-            let settings = ClientSpec { toolsets, ..ClientSpec::default() };
-            admin.call(clients::Add { name: name.clone(), settings }).await?
-        }
-    };
-    let tokenless = || Problem::new(format!("the client `{name}` cannot have a token"));
-    let written = (issued.token.ok_or_else(tokenless))
-        .and_then(|token| connection.write_entry(&token, issued.client.token_issued_at_ms));
-    if written.is_err() && is_new {
-        admin.call(clients::Remove { name }).await?;
-        connection.forget()?;
-    }
-    written
-}
-
-fn allow_rule(client: &str, sources: &[String]) -> RuleSpec {
-    RuleSpec {
-        tools: sources.iter().map(|source| format!("{source}.*")).collect(),
-        clients: Some(vec![client.to_owned()]),
-        when: None,
-        then: toolcrib_policy::Outcome::Allow,
-        reason: Some("Allowed by `toolcrib connect`: these servers give no hints.".to_owned()),
-        added_by: Some(AddedBy::Connect),
-    }
+/// With `--json`, standard output is for the report alone.
+fn say(admin: &Admin, text: impl Display) {
+    if admin.json { output::note(text) } else { output::line(text) }
 }
 
 /// Asks for confirmation on a terminal. Otherwise it declines, and names the flag that accepts.
@@ -248,10 +228,6 @@ async fn offer(admin: &Admin, act: &str, flag: &str) -> bool {
         return false;
     }
     input::confirms(act).await
-}
-
-fn names(servers: Vec<Server>) -> Vec<String> {
-    servers.into_iter().map(|server| server.name).collect()
 }
 
 fn print_next_steps(app: App, backup: Option<&str>) {

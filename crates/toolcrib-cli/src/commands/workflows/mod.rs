@@ -10,10 +10,10 @@ use toolcrib_gateway::admin::workflows::changes::{Delete, Save};
 use toolcrib_gateway::admin::workflows::trials::{Check, Run};
 use toolcrib_gateway::admin::workflows::{Get, List, One, Summary, history};
 use toolcrib_json::Json;
-use toolcrib_workflow::{Fault, NodeStatus, Trace};
+use toolcrib_workflow::{Compiled, Definition, Fault, NodeStatus, Trace};
 
 use self::confirm::Confirm;
-use super::{Admin, DONE, FAILED, Outcome, input, output};
+use super::{Admin, DONE, FAILED, Outcome, grants, input, output};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -96,7 +96,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             if let Some(id) = &save.id {
                 confirm.to_replace(admin, id, save.definition.clone()).await?;
             }
-            admin.show(admin.call(save).await?, |saved| show_saved("Saved", &saved))
+            report_saved(admin, "Saved", admin.call(save).await?).await
         }
         Command::History { id } => admin.show(admin.call(history::List { id }).await?, |listed| {
             let rows = listed.versions.into_iter().map(|old| {
@@ -109,7 +109,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let old = admin.call(history::GetVersion { id: id.clone(), version }).await?;
             confirm.to_replace(admin, &id, old.definition).await?;
             let restored = admin.call(history::Restore { id, version, revision: None }).await?;
-            admin.show(restored, |restored| show_saved("Restored", &restored))
+            report_saved(admin, "Restored", restored).await
         }
         Command::Delete { id, confirm } => {
             confirm.to_delete(admin, &id).await?;
@@ -177,10 +177,34 @@ async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, P
         return Ok(admin.call(List::default()).await?.workflows.into_iter().map(finding).collect());
     };
     let analysis = match if_file(&id).await? {
+        Some(definition) if !admin.home.config().exists() => {
+            return Ok(vec![check_alone(id, &definition)?]);
+        }
         Some(definition) => admin.call(Check { id: None, definition }).await?.analysis,
         None => admin.call(Get { id: id.clone() }).await?.workflow.analysis,
     };
     Ok(vec![Finding { id, faults: analysis.faults, warnings: analysis.warnings, error: None }])
+}
+
+/// Without a home there are no tools to check its calls against.
+fn check_alone(id: String, definition: &Json) -> Result<Finding, Problem> {
+    let definition = Definition::parse(definition.as_str().as_bytes())
+        .map_err(|error| Problem::new(error.to_string()).about(&id))?;
+    if !definition.tools().is_empty() {
+        output::note("There is no config, so the tools that it calls were not checked.");
+    }
+    let (faults, warnings) = match Compiled::new(definition).program {
+        Ok(program) => (Vec::new(), program.warnings.clone()),
+        Err(faults) => (faults, Vec::new()),
+    };
+    Ok(Finding { id, faults, warnings, error: None })
+}
+
+async fn report_saved(admin: &Admin, verb: &str, saved: One) -> Outcome {
+    admin.show(&saved, |saved| show_saved(verb, saved))?;
+    let tool = format!("workflow.{}", saved.workflow.id);
+    grants::note_if_no_app_has(admin, &tool, &tool).await?;
+    DONE
 }
 
 fn show_saved(verb: &str, One { workflow }: &One) {

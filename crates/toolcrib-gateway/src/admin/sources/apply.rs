@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::Mark;
-use toolcrib_policy::{RuleSpec, Toolset, ToolsetEntry};
+use toolcrib_policy::RuleSpec;
 
 use crate::admin::toolsets::{Changes, Create, Label, Update};
 use crate::admin::{Call, Context, rules, sources};
-use crate::import::{App, Plan, toolset_name};
+use crate::import::Plan;
 
 /// Calls admin methods, in this process or in a running gateway.
 pub trait Caller {
@@ -41,8 +41,22 @@ pub async fn apply(
             remove_rules(caller, |rule| unwanted.contains(rule)).await?;
         }
     }
-    for (app, entries) in &plan.grants {
-        extend_toolset(caller, *app, plan.baseline.toolset(*app), entries).await?;
+    if plan.baseline.rules().iter().any(|rule| plan.is_stale(rule)) {
+        remove_rules(caller, |rule| plan.is_stale(rule)).await?;
+    }
+    for change in plan.toolsets() {
+        let tools = change.entries.into_iter().map(Into::into).collect();
+        if let Some(existing) = change.existing {
+            let update = Update {
+                id: Label(existing.id.clone()),
+                patch: Changes { tools: Some(tools), ..Changes::default() },
+                if_updated_at_ms: Some(existing.updated_at_ms),
+            };
+            caller.request(update).await?;
+        } else {
+            let description = Some(change.description);
+            caller.request(Create { name: Label(change.name), description, tools }).await?;
+        }
     }
     Ok(is_complete)
 }
@@ -59,27 +73,4 @@ pub async fn remove_rules(
         }
     }
     Ok(())
-}
-
-/// Adds entries to the toolset of `app`, and creates it if `existing` is `None`.
-pub async fn extend_toolset(
-    caller: &impl Caller,
-    app: Option<App>,
-    existing: Option<&Toolset>,
-    added: &[ToolsetEntry],
-) -> Result<Toolset, Problem> {
-    let entries = existing.into_iter().flat_map(|set| &set.tools).chain(added);
-    let tools = entries.cloned().map(Into::into).collect();
-    let Some(existing) = existing else {
-        let origin = app.map_or("other apps", App::title);
-        let description = Some(format!("The servers imported from {origin}"));
-        let create = Create { name: Label(toolset_name(app)), description, tools };
-        return Ok(caller.request(create).await?.toolset);
-    };
-    let update = Update {
-        id: Label(existing.id.clone()),
-        patch: Changes { tools: Some(tools), ..Changes::default() },
-        if_updated_at_ms: Some(existing.updated_at_ms),
-    };
-    Ok(caller.request(update).await?.toolset)
 }

@@ -9,7 +9,7 @@ use toolcrib_state::config::SourceSpec;
 
 use super::apply::apply;
 use crate::admin::{AdminError, Context, Result, settings};
-use crate::import::{App, Baseline, ConfigFile, Plan, ServerReport, toolset_name};
+use crate::import::{App, Baseline, ConfigFile, Plan, Scope, ServerReport};
 
 /// Planning is quadratic in the servers, and each costs a config edit and a process.
 const MAX_PASTED_SERVERS: usize = 200;
@@ -47,7 +47,7 @@ pub(crate) struct Imported {
     pub servers: Vec<ServerReport>,
     /// The settings of the new sources by name, with their credentials hidden.
     pub sources: IndexMap<String, SourceSpec>,
-    /// The name of the toolset that gets their tools.
+    /// The name of the toolset that gets their tools, unless they are for one project.
     pub toolset: String,
     /// Whether that toolset gets entries, as it also does for a source that is there already.
     pub changes_toolset: bool,
@@ -105,9 +105,10 @@ async fn describe(context: &Context, plan: Plan, app: Option<App>) -> Imported {
     let mask = context.mask();
     blocking(move || {
         let hide = |(name, spec)| (name, settings::hidden(&spec, &mask));
+        let changes_toolset = !plan.toolsets().is_empty();
         let sources = plan.sources.into_iter().map(hide).collect();
-        let changes_toolset = !plan.grants.is_empty();
-        Imported { servers: plan.servers, sources, toolset: toolset_name(app), changes_toolset }
+        let toolset = Scope { app, project: None }.toolset();
+        Imported { servers: plan.servers, sources, toolset, changes_toolset }
     })
     .await
 }

@@ -2,6 +2,7 @@
 //! quote values, since any value can be a credential.
 
 mod oauth;
+pub(super) mod switches;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::{DurationSpec, SourceSpec};
 
-use super::disabled::Filter;
+use super::access::Access;
 use super::references::References;
 use super::report::Requirement;
 use super::{App, inputs};
@@ -20,15 +21,17 @@ use super::{App, inputs};
 const UNSUPPORTED_KEYS: [&str; 5] =
     ["envFile", "headersHelper", "bearer_token", "sandbox", "sandboxEnabled"];
 /// These only describe the server.
-const IGNORED_KEYS: [&str; 6] = ["name", "description", "gallery", "version", "icon", "$schema"];
+const IGNORED_KEYS: [&str; 8] =
+    ["name", "description", "gallery", "version", "icon", "$schema", "source", "$typeName"];
 /// These fetch their program, and so do not depend on the folder that they start in.
 const PACKAGE_RUNNERS: [&str; 5] = ["npx", "bunx", "uvx", "pipx", "docker"];
 
 /// An entry that can be carried over.
 pub struct Entry {
     pub spec: SourceSpec,
-    pub is_disabled: bool,
-    pub(super) tools: Filter,
+    pub(super) access: Access,
+    /// The projects in which the app allows less.
+    pub(super) exceptions: Vec<(PathBuf, Access)>,
     pub(super) requirements: Vec<Requirement>,
     /// The keys that mean nothing to toolcrib.
     pub left_out: Vec<String>,
@@ -57,25 +60,33 @@ impl Entry {
         {
             return Err(format!("toolcrib has no counterpart of its `{key}`"));
         }
+        // Zed used to nest the command.
+        if let Some(Value::Object(mut command)) = fields.get("command").cloned() {
+            let path = command.shift_remove("path").unwrap_or_default();
+            fields.extend(command.into_iter().filter(|(_, value)| !value.is_null()));
+            fields.insert("command".to_owned(), path);
+        }
         let mut reader = Reader { fields, references, is_pasted };
         let mut spec = reader.launch()?;
         inputs::find_passwords(&mut spec, &mut reader.references.requirements)?;
         spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
         spec.start_timeout_seconds =
             reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
-        // Other apps count this in seconds, or ignore it.
-        if matches!(reader.references.app, Some(App::ClaudeCode | App::Gemini)) {
-            spec.timeout_seconds = reader.amount("timeout", 1e3);
+        if let Some((key, per_second)) = reader.references.app.and_then(App::timeout_key) {
+            spec.timeout_seconds = reader.amount(key, per_second.into()).or(spec.timeout_seconds);
         }
-        let disabled = reader.flag("disabled")?;
-        let enabled = reader.flag("enabled")?;
-        let only = reader.tools(&["enabled_tools", "includeTools"])?;
-        let except = reader.tools(&["disabled_tools", "disabledTools", "excludeTools"])?;
+        if reader.references.app == Some(App::OpenCode) {
+            spec.start_timeout_seconds = spec.timeout_seconds;
+        }
+        // An app starts a local server for each of its sessions.
+        let is_per_session = spec.command.is_some() || reader.references.uses_session_folder;
+        spec.per_session = is_per_session.then_some(true);
+        let access = switches::take(&mut reader.fields)?;
         let unread = reader.fields.into_iter().filter(|(_, value)| is_set(value));
         Ok(Self {
             spec,
-            is_disabled: disabled == Some(true) || enabled == Some(false),
-            tools: Filter { only, except: except.unwrap_or_default() },
+            access,
+            exceptions: Vec::new(),
             requirements: reader.references.requirements,
             left_out: unread.map(|(key, _)| key).collect(),
         })
@@ -104,7 +115,7 @@ impl Reader<'_> {
         }
     }
 
-    /// opencode writes it as a list of words.
+    /// OpenCode writes it as a list of words.
     fn command(&mut self) -> Result<Option<Vec<String>>, SkipReason> {
         if !self.fields.get("command").is_some_and(Value::is_array) {
             return self.text(&["command"])?.as_deref().map(words_of).transpose();
@@ -132,10 +143,13 @@ impl Reader<'_> {
                 let joined: PathBuf = Path::new(&project).join(cwd).components().collect();
                 Some(joined.display().to_string())
             }
-            (Some(_), None) => return Err("its `cwd` depends on where the app is started".into()),
-            (None, None) if words.iter().any(|word| is_relative(word)) => {
-                return Err("a path in it depends on where the app is started".into());
-            }
+            // The session's folder is where it starts anyway.
+            (Some(cwd), None) if matches!(cwd.as_str(), "." | "./") => None,
+            (Some(cwd), None) => Some(format!(
+                "{}/{}",
+                self.references.session_folder(),
+                cwd.trim_start_matches("./")
+            )),
             (None, project) => project.filter(|_| self.needs_project(&words)),
         };
         let mut words = words.into_iter();
@@ -210,32 +224,14 @@ impl Reader<'_> {
         }
     }
 
-    fn flag(&mut self, key: &str) -> Result<Option<bool>, SkipReason> {
-        let unclear = || format!("its `{key}` is neither true nor false");
-        self.fields.shift_remove(key).map(|flag| flag.as_bool().ok_or_else(unclear)).transpose()
-    }
-
     /// An unusable value stays in `fields`, and so is reported as left out.
     fn amount(&mut self, key: &str, per_second: f64) -> Option<DurationSpec> {
-        let number = self.fields.get(key)?.as_f64().filter(|number| *number >= 1.0)?;
+        let written = self.fields.get(key)?;
+        let number = written.as_f64().or_else(|| written.as_str()?.trim().parse().ok());
+        let number = number.filter(|number| *number >= 1.0)?;
         let amount = DurationSpec::try_from(number / per_second).ok()?;
         self.fields.shift_remove(key);
         Some(amount)
-    }
-
-    fn tools(&mut self, keys: &[&str]) -> Result<Option<Vec<String>>, SkipReason> {
-        let mut tools = None;
-        for key in keys {
-            if !self.fields.contains_key(*key) {
-                continue;
-            }
-            // Gemini CLI also takes `name(arguments)`.
-            let name = |item: &Value| Some(item.as_str()?.split('(').next()?.trim().to_owned());
-            let names: Option<Vec<_>> = self.list(key)?.iter().map(name).collect();
-            let names = names.ok_or_else(|| format!("text is expected in its `{key}`"))?;
-            tools.get_or_insert_with(Vec::new).extend(names);
-        }
-        Ok(tools)
     }
 }
 

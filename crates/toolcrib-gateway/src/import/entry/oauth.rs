@@ -14,6 +14,7 @@ impl Reader<'_> {
         if let Some(scopes) = self.fields.shift_remove("scopes") {
             oauth.scopes = self.scopes("scopes", &scopes)?;
         }
+        oauth.client_id = self.text(&["oauthClientId"])?;
         for table in ["oauth", "auth"] {
             let fields = match self.fields.shift_remove(table) {
                 Some(Value::Object(fields)) => fields,
@@ -45,7 +46,7 @@ impl Reader<'_> {
             "clientid" => oauth.client_id = Some(self.scalar(&place, value)?),
             "clientsecret" => oauth.client_secret = Some(self.scalar(&place, value)?),
             "issuer" => oauth.issuer = Some(self.scalar(&place, value)?),
-            "scopes" => oauth.scopes = self.scopes(&place, value)?,
+            "scopes" | "scope" => oauth.scopes = self.scopes(&place, value)?,
             "redirecturi" => oauth.redirect_url = Some(self.scalar(&place, value)?),
             "callbackport" => {
                 let port = self.scalar(&place, value)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolcrib_engine::{Problem, Snapshot, Tool};
 use toolcrib_json::Json;
-use toolcrib_policy::{Pattern, Rule};
+use toolcrib_policy::{AddedBy, Pattern, Rule};
 
 use crate::runtime::Gateway;
 
@@ -39,7 +39,10 @@ impl KnownNames {
     }
 
     pub(super) fn in_rule(&self, rule: &Rule, owner: &str) -> Vec<LocatedProblem> {
-        let mut found = self.unmatched(owner, rule.tool_patterns(), rule.client_patterns());
+        // An import names an app's clients before `connect` makes them.
+        let is_imported = rule.spec().added_by == Some(AddedBy::Import);
+        let clients = if is_imported { &[] } else { rule.client_patterns() };
+        let mut found = self.unmatched(owner, rule.tool_patterns(), clients);
         let in_condition = |problem: Problem| (problem, ["when", ""].map(str::to_owned));
         found.extend(rule.bad_pattern().map(|why| in_condition(Problem::new(why).about(owner))));
         if rule.argument_names().is_empty()

@@ -5,7 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use super::{CLAUDE_CODE, CODEX, CURSOR, GEMINI, Reaper, toml, tools, url_of, user_with};
+use super::{
+    CLAUDE_CODE, CODEX, CURSOR, GEMINI, Reaper, per_session, sources, toml, tools, url_of,
+    user_with,
+};
 use crate::support::{
     Era, Sandbox, Upstream, assert_contains, assert_lacks, each, reading, value, writing,
 };
@@ -108,24 +111,58 @@ async fn edited_rules_are_not_repeated_by_import_and_a_block_outlasts_disconnect
 }
 
 #[tokio::test]
-async fn what_depends_on_the_apps_folder_stays_and_ordinary_values_are_no_secrets() {
+async fn relative_paths_are_the_sessions_and_ordinary_values_are_no_secrets() {
     let servers = json!({"mcpServers": {
-        "here": {"command": "no-srv", "args": ["--repository", "."]},
-        "near": {"command": "no-srv", "args": ["--root=../docs"]},
+        "here": {"command": "no-srv", "args": ["--repository", "."], "cwd": "."},
+        "near": {"command": "no-srv", "args": ["--root=../docs"], "cwd": "./web"},
         "sorted": {"command": "no-srv", "env": {"SORT_KEY": "created_at", "API_KEY": "k-0123456789"}},
     }});
     let user = user_with(&[(CURSOR, &servers)]);
-    let printed = user.run("import").await.success();
-    assert_contains(
-        &printed,
-        "near: not carried over\n    a path in it depends on where the app is started",
-    );
-    assert_contains(&printed, "kept as secrets: API_KEY\n");
+    assert_contains(user.run("import").await.success(), "kept as secrets: API_KEY\n");
     let env = json!({"SORT_KEY": "created_at", "API_KEY": "${secret:sorted-API_KEY}"});
-    assert_eq!(
-        toml(&user.config())["sources"],
-        json!({"sorted": {"command": "no-srv", "env": env}})
-    );
+    let expected = json!({
+        "here": {"command": "no-srv", "args": ["--repository", "."]},
+        "near": {"command": "no-srv", "args": ["--root=../docs"], "cwd": "${session:folder}/web"},
+        "sorted": {"command": "no-srv", "env": env},
+    });
+    assert_eq!(sources(&user), per_session(expected));
+}
+
+#[tokio::test]
+async fn the_longest_timeout_of_an_apps_servers_is_on_toolcribs_entry() {
+    let text = "[mcp_servers.a]\ncommand = 'no-a'\ntool_timeout_sec = 900\n\
+                [mcp_servers.b]\ncommand = 'no-b'\ntool_timeout_sec = 20";
+    let gemini = json!({"mcpServers": {"c": {"command": "no-c", "timeout": 700_000}}});
+    let user = user_with(&[(CODEX, &text), (GEMINI, &gemini)]);
+    for line in ["import", "connect codex", "connect gemini"] {
+        user.run(line).await.success();
+    }
+    assert_eq!(toml(&user.read(CODEX))["mcp_servers"]["toolcrib"]["tool_timeout_sec"], 900);
+    assert_eq!(value(&user.read(GEMINI))["mcpServers"]["toolcrib"]["timeout"], 700_000);
+}
+
+#[tokio::test]
+async fn adding_what_no_connected_app_has_says_how_to_give_it_to_one() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let add = |name| format!("source add {name} --url {}", url_of(&upstream));
+    let node = json!({"id": "a", "type": "code", "position": {"x": 0, "y": 0}, "data": {
+        "title": "A", "code": "return {n: 1};", "outputs": [{"id": "n", "name": "n", "type": "number"}],
+    }});
+    let workflow = json!({"name": "w", "description": "", "nodes": [node], "edges": []});
+    let user = user_with(&[("project/w.json", &workflow)]);
+    assert_contains(user.run("workflow check w.json").await.success(), "Found 0 faults");
+    user.write("project/bad.json", workflow.to_string().replace("return", "require('x'); return"));
+    assert_contains(user.run("workflow check bad.json").await.failure(), "require");
+    assert!(!user.path(".toolcrib").exists());
+    assert_lacks(user.run(&add("first")).await.success(), "No connected app");
+
+    user.run("connect cursor --client mine").await.success();
+    let printed = user.run(&add("second")).await.success();
+    assert_contains(printed, "toolcrib toolset update imported-cursor --tool 'second.*'");
+    let printed = user.run("workflow import w.json --id w").await.success();
+    assert_contains(printed, "No connected app has `workflow.w`");
+    user.run("toolset update imported-cursor --tool *").await.success();
+    assert_lacks(user.run(&add("third")).await.success(), "No connected app");
 }
 
 #[tokio::test]
@@ -139,13 +176,15 @@ async fn disconnect_restores_every_byte_and_keeps_later_edits() {
         ("cursor", CURSOR, commented.to_owned()),
         ("cursor", CURSOR, windows(commented)),
         ("cursor", CURSOR, "{\"n\":1.0e2,\r\n\"mcpServers\":{\"a\":{\"url\":\"URL\"},\n\"b\":{\"url\":\"URL\",},},}".into()),
-        ("claude-code", CLAUDE_CODE, "{\n  \"n\": 1.0e2,\n  \"projects\": {\"/p\": {\"mcpServers\": {\n    \"a\": {\"url\": \"URL\"},\n    \"b\": {\"url\": \"URL\"}\n  }}}\n}\n".into()),
+        ("claude-code --project", CLAUDE_CODE, "{\n  \"n\": 1.0e2,\n  \"projects\": {\"HERE\": {\"mcpServers\": {\n    \"a\": {\"url\": \"URL\"},\n    \"b\": {\"url\": \"URL\"}\n  }}}\n}\n".into()),
         ("codex", CODEX, codex.to_owned()),
         ("codex", CODEX, windows(codex)),
     ];
     for (app, path, text) in cases {
-        let original = text.replace("URL", &url);
-        let user = user_with(&[(path, &original)]);
+        let user = user_with(&[]);
+        let original =
+            text.replace("URL", &url).replace("HERE", user.path("project").to_str().unwrap());
+        user.write(path, &original);
         user.run("import").await.success();
         std::fs::set_permissions(user.path(path), Permissions::from_mode(0o640)).unwrap();
         let report = user.json(&format!("connect {app} --switch-off")).await;
@@ -185,8 +224,8 @@ async fn disconnect_works_after_the_app_has_rewritten_its_config() {
 
 #[tokio::test]
 async fn a_config_without_servers_is_left_as_it_was_found() {
-    for app in ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "windsurf"]
-    {
+    let apps = "claude-desktop claude-code cursor vscode codex gemini windsurf opencode zed copilot antigravity";
+    for app in apps.split(' ') {
         let user = user_with(&[]);
         let report = user.json(&format!("connect {app}")).await;
         let file = report["file"].as_str().unwrap().trim_start_matches("~/");
@@ -194,9 +233,20 @@ async fn a_config_without_servers_is_left_as_it_was_found() {
         let servers = match app {
             "codex" => toml(&text)["mcp_servers"].take(),
             "vscode" => value(&text)["servers"].take(),
+            "opencode" => value(&text)["mcp"].take(),
+            "zed" => value(&text)["context_servers"].take(),
             _ => value(&text)["mcpServers"].take(),
         };
-        assert_eq!(servers["toolcrib"]["args"][0], "stdio");
+        let own = &servers["toolcrib"];
+        let (first, env) = match app {
+            "opencode" => (&own["command"][1], &own["environment"]),
+            _ => (&own["args"][0], &own["env"]),
+        };
+        assert_eq!(first, "stdio");
+        assert!(env["TOOLCRIB_TOKEN"].is_string());
+        assert_eq!(own["tools"] == json!(["*"]), app == "copilot");
+        assert_eq!(own["type"] == "local", matches!(app, "copilot" | "opencode"));
+        assert_eq!(user.run("status --json").await.json()["apps"], json!([app]));
         user.run(&format!("disconnect {app}")).await.success();
         assert!(!user.path(file).exists(), "{file}");
     }

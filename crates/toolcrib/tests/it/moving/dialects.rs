@@ -3,7 +3,10 @@
 
 use serde_json::{Value, json};
 
-use super::{CLAUDE_CODE, CODEX, CURSOR, GEMINI, WINDSURF, in_settings, sources, toml, user_with};
+use super::{
+    ANTIGRAVITY, CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, OPENCODE, WINDSURF, ZED, in_settings,
+    per_session, sources, toml, user_with,
+};
 use crate::support::{assert_contains, assert_lacks};
 
 /// Imports `text` from `path` as it is, and as other editors save it. Gives what was printed.
@@ -11,6 +14,7 @@ async fn imports(path: &str, text: &str, expected: Value) -> String {
     let comment = if path == CODEX { "# é" } else { "// é" };
     let windows = format!("\u{feff}{comment}\n{text}\n").replace('\n', "\r\n");
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = per_session(expected);
     let mut printed = String::new();
     for content in [utf16, windows.into_bytes(), text.into()] {
         let user = user_with(&[]);
@@ -65,16 +69,20 @@ async fn cursor_takes_a_whole_command_line() {
         "line": {"command": "no-srv -y pkg", "args": ["${userHome}${/}notes"], "autoApprove": ["a"]},
         "web": {"url": "${env:BASE}/mcp", "headers": {"X-Key": "${env:K}"}},
         "quoted": {"command": "/no/srv --key 'k-123456'"},
-        "here": {"command": "no-srv", "args": ["${workspaceFolder}"]}}}"#;
+        "here": {"command": "no-srv", "args": ["${workspaceFolder}"]},
+        "named": {"command": "no-srv", "args": ["${workspaceFolderBasename}"]},
+        "far": {"url": "${env:BASE}/mcp", "headers": {"X-Root": "${workspaceFolder}"}}}}"#;
     let expected = json!({
         "line": {"command": "no-srv", "args": ["-y", "pkg", "~/notes"]},
         "web": {"url": "${BASE}/mcp", "headers": {"X-Key": "${K}"}},
+        "here": {"command": "no-srv", "args": ["${session:folder}"]},
+        "far": {"url": "${BASE}/mcp", "headers": {"X-Root": "${session:folder}"}, "per_session": true},
     });
     let printed = imports(CURSOR, text, expected).await;
     assert_contains(&printed, "left out: autoApprove");
     assert_contains(&printed, "quoted: not carried over");
     assert_lacks(&printed, "k-123456");
-    assert_contains(&printed, "only the app knows what `${workspaceFolder}` is");
+    assert_contains(&printed, "only the app knows what `${workspaceFolderBasename}` is");
 }
 
 #[tokio::test]
@@ -173,4 +181,83 @@ async fn windsurf_has_its_own_key_for_urls() {
     let expected =
         json!({"web": {"url": "${BASE}/mcp", "enabled": false}, "old": {"url": "${BASE}/sse"}});
     imports(WINDSURF, text, expected).await;
+}
+
+#[tokio::test]
+async fn opencode_has_its_own_references_and_a_list_for_a_command() {
+    let text = r#"{"$schema": "x", "mcp": {
+        "a": {"type": "local", "command": ["no-srv", "${A}"], "environment": {"B": "x{env:B}"}, "timeout": 9000},
+        "web": {"type": "remote", "url": "{env:BASE}/mcp", "oauth": {"scope": "x y"}, "enabled": false},
+        "filed": {"type": "local", "command": ["no-srv", "{file:~/key}"]}}}"#;
+    let expected = json!({
+        "a": {
+            "command": "no-srv", "args": ["$${A}"], "env": {"B": "x${B}"},
+            "timeout_seconds": 9, "start_timeout_seconds": 9,
+        },
+        "web": {"url": "${BASE}/mcp", "oauth": {"scopes": ["x", "y"]}, "enabled": false},
+    });
+    for path in [OPENCODE.to_owned(), format!("{OPENCODE}c")] {
+        assert_contains(imports(&path, text, expected.clone()).await, "filed: not carried over");
+    }
+}
+
+#[tokio::test]
+async fn zed_has_two_forms_of_a_command() {
+    let text = r#"{"lsp": {"x": {"command": "no-lsp"}}, "context_servers": {
+        "flat": {"source": "custom", "command": "no-srv", "args": ["$A"], "env": null, "timeout": 90},
+        "nested": {"command": {"path": "no-other", "args": ["a"], "env": {"B": "b"}}, "settings": {}},
+        "extension": {"settings": {"token": "t"}}}}"#;
+    let expected = json!({
+        "flat": {"command": "no-srv", "args": ["$A"], "timeout_seconds": 90},
+        "nested": {"command": "no-other", "args": ["a"], "env": {"B": "b"}},
+    });
+    let printed = imports(ZED, text, expected).await;
+    assert_contains(&printed, "extension: not carried over");
+    assert_lacks(&printed, "left out");
+}
+
+#[tokio::test]
+async fn copilot_and_antigravity_are_told_by_their_paths() {
+    let text = r#"{"mcpServers": {
+        "a": {"type": "local", "command": "no-srv", "env": {"B": "$B"}, "tools": ["*"], "timeout": "5000"}}}"#;
+    let expected = json!({"a": {"command": "no-srv", "env": {"B": "${B}"}, "timeout_seconds": 5}});
+    imports(COPILOT, text, expected).await;
+    for (path, app) in [(COPILOT, "copilot"), (ANTIGRAVITY, "antigravity"), (ZED, "zed")] {
+        let key = if app == "zed" { "context_servers" } else { "mcpServers" };
+        let user = user_with(&[(path, &text.replace("mcpServers", key))]);
+        let printed = user.run(&format!("import ../{path}")).await.success();
+        assert_contains(printed, &format!("Next: toolcrib connect {app}"));
+    }
+}
+
+#[tokio::test]
+async fn a_config_is_found_where_a_variable_or_a_package_has_moved_it() {
+    let text = json!({"mcpServers": {"a": {"command": "no-srv"}}});
+    let package = "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude";
+    for (variable, file) in [
+        ("GEMINI_CLI_HOME", GEMINI.to_owned()),
+        ("COPILOT_HOME", "mcp-config.json".to_owned()),
+        ("LOCALAPPDATA", format!("{package}/claude_desktop_config.json")),
+    ] {
+        let user = user_with(&[(&format!("moved/{file}"), &text)]);
+        let user = user.clone().env(variable, user.path("moved").display());
+        assert_contains(user.run("import").await.success(), "Next: toolcrib connect");
+    }
+}
+
+#[tokio::test]
+async fn a_plugins_servers_are_a_bare_map_for_all_projects() {
+    let text = json!({"db": {"command": "${CLAUDE_PLUGIN_ROOT}/no-srv", "args": ["${CLAUDE_PROJECT_DIR}"]}});
+    let user = user_with(&[
+        ("kit/.mcp.json", &text),
+        ("kit/.claude-plugin/plugin.json", &r#"{"name": "tools"}"#),
+        (".claude/settings.json", &r#"{"permissions": {"deny": ["mcp__plugin_tools_db__drop"]}}"#),
+    ]);
+    let printed = user.command("import").arg(user.path("kit/.mcp.json").display()).output();
+    let printed = printed.await.success();
+    assert_contains(&printed, "off: drop");
+    assert_contains(&printed, "Next: toolcrib connect claude-code\n");
+    let expected =
+        json!({"db": {"command": user.path("kit/no-srv"), "args": ["${session:folder}"]}});
+    assert_eq!(sources(&user), per_session(expected));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CODEX, CURSOR, GEMINI, WINDSURF, sources, toml, url_of, user_with};
+use super::{CODEX, CURSOR, GEMINI, WINDSURF, per_session, sources, toml, url_of, user_with};
 use crate::support::{Era, Sandbox, Upstream, assert_contains, assert_lacks, each, reading};
 
 const KEY: &str = "ghp_0123456789abcdef";
@@ -86,7 +86,7 @@ async fn a_list_of_tools_that_fits_no_rule_costs_only_its_own_server() {
     let servers = json!({"big": {"command": "no-big", "includeTools": tools}, "small": {"command": "no-srv"}});
     let user = user_with(&[(GEMINI, &json!({"mcpServers": servers}))]);
     assert_contains(user.run("import").await.success().stdout, "does not fit into a rule");
-    assert_eq!(sources(&user), json!({"small": {"command": "no-srv"}}));
+    assert_eq!(sources(&user), per_session(json!({"small": {"command": "no-srv"}})));
     assert_lacks(user.config(), "big");
 }
 
@@ -99,7 +99,10 @@ async fn a_projects_servers_are_imported_only_when_named() {
 
     user.run("import .vscode/mcp.json").await.success();
     let (cwd, data) = (user.path("project"), user.path("project/data"));
-    assert_eq!(sources(&user), json!({"db": {"command": "no-srv", "args": [data], "cwd": cwd}}));
+    assert_eq!(
+        sources(&user),
+        per_session(json!({"db": {"command": "no-srv", "args": [data], "cwd": cwd}}))
+    );
 }
 
 #[tokio::test]
@@ -118,7 +121,7 @@ async fn a_broken_file_is_named_without_its_keys_and_the_others_are_imported() {
     assert_contains(&output, "~/.codex/config.toml:3: this is not TOML");
     assert_contains(&output, "odd: not carried over\n    its `args` is not a list");
     assert_lacks(&output, KEY);
-    assert_eq!(sources(&user), json!({"fine": {"command": "no-srv"}}));
+    assert_eq!(sources(&user), per_session(json!({"fine": {"command": "no-srv"}})));
 }
 
 #[tokio::test]
@@ -138,4 +141,18 @@ async fn an_upstream_with_a_shell_is_warned_of() {
     let user = user_with(&[("project/servers.json", &servers)]);
     let output = user.run("import servers.json").await.success();
     assert_contains(output.stderr, "source `fs` runs unconfined and has `run_command`");
+}
+
+#[tokio::test]
+async fn a_named_file_without_servers_is_an_error_that_names_the_keys() {
+    for (file, keys) in [
+        (
+            "a.json",
+            "`mcpServers`, `servers`, `mcp.servers`, `mcp_servers`, `context_servers`, `mcp`",
+        ),
+        (".zed/settings.json", "looked under `context_servers`"),
+    ] {
+        let user = user_with(&[(&format!("project/{file}"), &json!({"tools": {"a": 1}}))]);
+        assert_contains(user.run(&format!("import {file}")).await.failure(), keys);
+    }
 }

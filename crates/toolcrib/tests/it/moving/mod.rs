@@ -5,6 +5,8 @@ mod dialects;
 mod import;
 mod inputs;
 mod pasted;
+mod projects;
+mod restrictions;
 mod shared_gateway;
 
 use std::fmt::Display;
@@ -14,11 +16,15 @@ use serde_json::{Value, json};
 
 use crate::support::{Running, Sandbox, Upstream, each, value};
 
+const ANTIGRAVITY: &str = ".gemini/config/mcp_config.json";
 const CLAUDE_CODE: &str = ".claude.json";
 const CODEX: &str = ".codex/config.toml";
+const COPILOT: &str = ".copilot/mcp-config.json";
 const CURSOR: &str = ".cursor/mcp.json";
 const GEMINI: &str = ".gemini/settings.json";
+const OPENCODE: &str = ".config/opencode/opencode.json";
 const WINDSURF: &str = ".codeium/windsurf/mcp_config.json";
+const ZED: &str = ".config/zed/settings.json";
 
 /// Where a desktop app keeps `file`.
 fn in_settings(file: &str) -> String {
@@ -45,6 +51,16 @@ fn toml(text: &str) -> Value {
 
 fn sources(user: &Sandbox) -> Value {
     toml(&user.config())["sources"].take()
+}
+
+/// `sources` as they are imported: each local one runs for each session.
+fn per_session(mut sources: Value) -> Value {
+    for source in sources.as_object_mut().unwrap().values_mut() {
+        if source.get("command").is_some() {
+            source["per_session"] = true.into();
+        }
+    }
+    sources
 }
 
 /// Kills the gateway that a relay has started, however the test ends.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{sources, toml, user_with};
+use super::{per_session, sources, toml, user_with};
 use crate::support::{Gateway, assert_contains, assert_lacks, each};
 
 const KEY: &str = "ghp_0123456789abcdef";
@@ -55,7 +55,7 @@ async fn a_server_is_read_however_a_readme_shows_it() {
         "[mcp_servers.memory]\ncommand = 'npx'\nargs = ['-y', '@a/memory@2']".into(),
     ] {
         let expected = json!({"memory": {"command": "npx", "args": ["-y", "@a/memory@2"]}});
-        assert_eq!(planned(&gateway, &text).await["sources"], expected, "{text}");
+        assert_eq!(planned(&gateway, &text).await["sources"], per_session(expected), "{text}");
     }
     let settings = r#"{"statusLine": {"type": "command", "command": "date"}}"#;
     assert_eq!(planned(&gateway, settings).await["servers"], json!([]));
@@ -73,7 +73,10 @@ async fn every_server_of_a_paste_is_added_or_told_of() {
         "stray": server("e"),
     });
     let plan = planned(&gateway, &text.to_string()).await;
-    assert_eq!(plan["sources"], json!({"a": server("a"), "c": server("c"), "d": server("d")}));
+    assert_eq!(
+        plan["sources"],
+        per_session(json!({"a": server("a"), "c": server("c"), "d": server("d")}))
+    );
     let servers = plan["servers"].as_array().unwrap().iter().filter(|it| it["fate"] == "skipped");
     assert_eq!(
         json!(servers.map(|it| [&it["name"], &it["notes"][0]]).collect::<Vec<_>>()),
@@ -142,7 +145,7 @@ async fn pasted_text_learns_nothing_of_files_or_variables() {
     let project = gateway.sandbox.path("project").display().to_string();
     let servers = json!({"a": server("there"), "b": server("missing")});
     let text = json!({"projects": {project: {"mcpServers": servers}}}).to_string();
-    assert_eq!(planned(&gateway, &text).await["sources"], servers);
+    assert_eq!(planned(&gateway, &text).await["sources"], per_session(servers));
 }
 
 #[tokio::test]

@@ -1,15 +1,19 @@
 //! An app's config, and the servers in it.
 
+mod server;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_state::home::disk::{self, Text};
 
-use super::entry::Entry;
+pub use self::server::Server;
 use super::inputs::Inputs;
-use super::references::References;
-use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments, syntax};
+use super::settings::{Settings, Subject};
+use super::{
+    App, OWN_ENTRY, PROJECT_ENTRY, fragments, is_own_entry, project_of, real_path, syntax,
+};
 
 pub struct ConfigFile {
     /// Empty for pasted text.
@@ -20,36 +24,41 @@ pub struct ConfigFile {
     inputs: Inputs,
     /// Pasted text, or a file of no known app. Its servers can be under any app's key.
     is_fragment: bool,
-}
-
-/// One entry of a config. It holds credentials, so it has no `Debug`.
-pub struct Server {
-    pub name: String,
-    /// What a person wants its source called.
-    pub rename: Option<String>,
-    /// The keys that lead to the object that it is in.
-    pub section: Vec<String>,
-    /// The project that it is for, if it is not for all.
-    pub project: Option<PathBuf>,
-    /// The entry, or why it cannot be imported.
-    pub entry: Result<Entry, String>,
-    /// An entry that cannot be carried over counts as on, unless Codex has it switched off.
-    pub is_on: bool,
-}
-
-impl Server {
-    /// A server that is reported as skipped, and that `connect` leaves alone.
-    fn skipped(name: &str, why: String) -> Self {
-        let name = name.to_owned();
-        Self { name, rename: None, section: vec![], project: None, entry: Err(why), is_on: false }
-    }
+    /// Whether it was read from disk, where the app's other settings are too.
+    is_on_disk: bool,
+    /// The project that all of it is for.
+    project: Option<PathBuf>,
+    /// The name of the Claude Code plugin that it belongs to.
+    plugin: Option<String>,
 }
 
 impl ConfigFile {
     /// `None` if there is no such file. Without `app`, the file's name or content tells.
     pub fn read(path: &Path, app: Option<App>) -> Result<Option<Self>, Problem> {
         let path = std::path::absolute(path).map_err(|error| Problem::io("use", path, &error))?;
-        disk::read(&path)?.map(|text| Self::parse(&text.clean, &path, app)).transpose()
+        let Some(text) = disk::read(&path)? else { return Ok(None) };
+        let mut file = Self { is_on_disk: true, ..Self::parse(&text.clean, &path, app)? };
+        let bare = file.bare_servers();
+        if let Some(folder) = file.project.as_deref().filter(|_| path.ends_with(".mcp.json")) {
+            let is_plugin = folder.join(".claude-plugin").is_dir()
+                || text.clean.contains("${CLAUDE_PLUGIN_ROOT}")
+                || bare.is_some() && !folder.join(".git").exists();
+            if is_plugin && file.app == Some(App::ClaudeCode) {
+                (file.plugin, file.project) = (Some(plugin_name(folder)), None);
+            }
+        }
+        if let Some(servers) = bare {
+            file.root = json!({file.section(): servers});
+        }
+        Ok(Some(file))
+    }
+
+    /// Its servers, if it is nothing but a map of them. Claude Code and Copilot CLI read that form.
+    pub fn bare_servers(&self) -> Option<Value> {
+        let may_be_bare = matches!(self.app, Some(App::ClaudeCode | App::Copilot))
+            && self.project.is_some()
+            && self.root.get(self.section()).is_none();
+        may_be_bare.then(|| fragments::bare_servers(&self.root)).flatten()
     }
 
     /// Reads text that has no file, and may be no more than a part of a config.
@@ -92,7 +101,9 @@ impl ConfigFile {
         {
             root = json!({section: servers});
         }
-        Ok(Self { path: path.to_owned(), app, root, inputs, is_fragment })
+        let project = app.and_then(|_| project_of(path));
+        let path = path.to_owned();
+        Ok(Self { path, app, root, inputs, is_fragment, is_on_disk: false, project, plugin: None })
     }
 
     /// Sets the input `id`, and returns whether the file refers to it.
@@ -104,6 +115,7 @@ impl ConfigFile {
 
     /// All but toolcrib's own entry in an app's file.
     pub fn servers(&self) -> Result<Vec<Server>, Problem> {
+        let settings = self.settings()?;
         let mut servers = Vec::new();
         for (section, project) in self.sections() {
             let found = section.iter().try_fold(&self.root, |value, key| value.get(key));
@@ -113,31 +125,17 @@ impl ConfigFile {
                 Problem::new(message).at(&self.path, None)
             })?;
             for (name, written) in entries {
-                if is_own(written) {
+                if is_own_entry(written) {
                     let why = || Server::skipped(name, "it is toolcrib itself".into());
                     servers.extend(self.is_fragment.then(why));
                     continue;
                 }
-                if name == OWN_ENTRY {
+                if name == OWN_ENTRY || name == PROJECT_ENTRY {
                     let why = "that name is for toolcrib's own entry; give it another";
                     servers.push(Server::skipped(name, why.into()));
                     continue;
                 }
-                let references = References::new(self.app, project.as_deref(), &self.inputs);
-                let mut entry = Entry::read(written, references, self.is_pasted());
-                if let Ok(entry) = &mut entry {
-                    entry.is_disabled |= self.excludes(name, project.as_deref());
-                }
-                let is_on = match &entry {
-                    Ok(entry) => !entry.is_disabled,
-                    Err(_) if self.app == Some(App::Codex) => {
-                        written.is_object()
-                            && written.get("enabled").is_none_or(|flag| flag == true)
-                    }
-                    Err(_) => true,
-                };
-                let (name, section, project) = (name.clone(), section.clone(), project.clone());
-                servers.push(Server { name, rename: None, section, project, entry, is_on });
+                servers.push(self.server(&settings, &section, project.as_deref(), name, written));
             }
         }
         // A misplaced brace can leave a server at the top level, outside its section.
@@ -149,13 +147,50 @@ impl ConfigFile {
         Ok(servers)
     }
 
-    /// Whether a setting outside the server's own entry keeps it off.
-    pub fn excludes(&self, name: &str, project: Option<&Path>) -> bool {
-        let names = |list: Option<&Value>| Some(list?.as_array()?.contains(&json!(name)));
-        let project = project.and_then(|path| self.root.get("projects")?.get(path.to_str()?));
-        names(project.and_then(|settings| settings.get("disabledMcpServers"))) == Some(true)
-            || names(self.root.pointer("/mcp/excluded")) == Some(true)
-            || names(self.root.pointer("/mcp/allowed")) == Some(false)
+    /// Whether the app's settings would keep the entry `name` off, in `project` or else in all.
+    pub fn keeps_off(
+        &self,
+        name: &str,
+        written: &Value,
+        project: Option<&Path>,
+    ) -> Result<bool, Problem> {
+        let settings = match self.app {
+            Some(app) => Settings::read(app, &self.path, project)?,
+            None => self.settings()?,
+        };
+        let subject = Subject { name, written, is_shared: self.project.is_some(), plugin: None };
+        Ok(settings.access(&subject, project).is_ok_and(|access| access.is_disabled))
+    }
+
+    /// The error for a file in which nothing is or was a server.
+    pub fn without_servers(&self) -> Option<Problem> {
+        let sections = self.sections();
+        let mut found = sections.iter().filter_map(|(keys, _)| {
+            keys.iter().try_fold(&self.root, |value, key| value.get(key))?.as_object()
+        });
+        if found.any(|entries| entries.values().any(is_own_entry)) {
+            return None;
+        }
+        let keys = if self.is_fragment {
+            fragments::SECTIONS.map(|keys| keys.join(".")).join("`, `")
+        } else {
+            self.section().to_owned()
+        };
+        let hint = match self.app.filter(|_| !self.is_fragment) {
+            Some(app) => format!("it was read as {}'s config; --app names another", app.title()),
+            None => "a server is an object with a `command` or a `url`".to_owned(),
+        };
+        let message = format!("found no MCP servers; looked under `{keys}`");
+        Some(Problem::new(message).hint(hint).at(&self.path, None))
+    }
+
+    fn settings(&self) -> Result<Settings, Problem> {
+        match self.app.filter(|_| self.is_on_disk && !self.is_fragment) {
+            Some(app) => {
+                Settings::read(app, &self.path, self.project.as_deref().map(real_path).as_deref())
+            }
+            None => Ok(Settings::within(&self.root, self.app)),
+        }
     }
 
     fn section(&self) -> &'static str {
@@ -166,10 +201,10 @@ impl ConfigFile {
     fn sections(&self) -> Vec<(Vec<String>, Option<PathBuf>)> {
         let keys = |keys: &[&str]| keys.iter().map(|&key| key.to_owned()).collect::<Vec<_>>();
         let section = self.section();
-        let mut sections = vec![(keys(&[section]), self.project())];
+        let mut sections = vec![(keys(&[section]), self.project.clone())];
         if self.app == Some(App::VsCode) {
             // As in `settings.json`.
-            sections.push((keys(&["mcp", section]), self.project()));
+            sections.push((keys(&["mcp", section]), self.project.clone()));
         }
         if self.is_fragment {
             for other in fragments::sections_in(&self.root).map(keys) {
@@ -187,21 +222,15 @@ impl ConfigFile {
         }
         sections
     }
-
-    fn project(&self) -> Option<PathBuf> {
-        let app = self.app?;
-        let inside = app.project_config().filter(|inside| self.path.ends_with(inside))?;
-        let is_users = app.user_config().is_ok_and(|path| path == self.path);
-        let folder = self.path.ancestors().nth(inside.components().count())?;
-        (!is_users).then(|| folder.to_owned())
-    }
 }
 
-/// Recognises toolcrib's own entry by its command or its client token.
-fn is_own(written: &Value) -> bool {
-    let text = |pointer| written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let program = text("/command").rsplit(['/', '\\']).next().unwrap_or_default();
-    program.trim_end_matches(".exe") == "toolcrib"
-        || written.get("env").is_some_and(|env| env.get(TOKEN_VARIABLE).is_some())
-        || written.to_string().contains("Bearer tcc_")
+/// The `name` in a plugin's manifest, or else that of its folder.
+fn plugin_name(folder: &Path) -> String {
+    let manifest = disk::read(&folder.join(".claude-plugin/plugin.json")).ok().flatten();
+    let manifest = manifest.and_then(|text| serde_json::from_str::<Value>(&text.clean).ok());
+    let name = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
+    name.map_or_else(
+        || folder.file_name().unwrap_or_default().to_string_lossy().into(),
+        str::to_owned,
+    )
 }
