@@ -22,8 +22,7 @@ const PARSER_STACK: usize = 64 << 20;
 
 const FUNCTIONS: &str =
     "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
-const NAMES: &str =
-    "args tool client subject folder int uint double string bytes bool list map null_type type";
+const NAMES: &str = "args tool client subject folder has_folder int uint double string bytes bool list map null_type type";
 
 static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let mut context = Context::default();
@@ -65,6 +64,7 @@ pub(crate) struct Condition {
     expression: IdedExpr,
     pub uses_arguments: bool,
     pub uses_folder: bool,
+    pub uses_only_tool: bool,
     pub argument_names: Vec<String>,
     spellings: Spellings,
 }
@@ -83,14 +83,26 @@ impl Condition {
 
         let words: Vec<_> = nodes(&expression).filter_map(word).collect();
         let uses_arguments = nodes(&expression).any(is_args);
-        let uses_folder = nodes(&expression)
-            .any(|node| matches!(&node.expr, Expr::Ident(name) if name == "folder"));
+        let uses = |wanted: &[&str]| {
+            nodes(&expression).any(
+                |node| matches!(&node.expr, Expr::Ident(name) if wanted.contains(&name.as_str())),
+            )
+        };
+        let uses_folder = uses(&["folder", "has_folder"]);
+        let uses_only_tool = !uses_arguments && !uses_folder && !uses(&["client", "subject"]);
         let mut argument_names: Vec<_> =
             nodes(&expression).filter_map(argument_name).map(str::to_owned).collect();
         argument_names.sort_unstable();
         argument_names.dedup();
         let spellings = Spellings::new(&words);
-        Ok(Self { expression, uses_arguments, uses_folder, argument_names, spellings })
+        Ok(Self {
+            expression,
+            uses_arguments,
+            uses_folder,
+            uses_only_tool,
+            argument_names,
+            spellings,
+        })
     }
 
     /// The error for the first literal `matches` pattern that is not a valid regular expression.

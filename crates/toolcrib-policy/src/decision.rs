@@ -86,9 +86,10 @@ pub fn possible_outcomes<'r>(
         rule.matches_tool(tool)
             && rule.matches_client(&client.name)
             && applies(rule, tool, asking_inner)
+            && rule.settles(client, tool) != Some(false)
     });
     let (possible, certain): (Vec<&Rule>, Vec<&Rule>) =
-        matching.partition(|rule| rule.has_condition());
+        matching.partition(|rule| rule.settles(client, tool).is_none());
     let floor = certain.iter().map(|rule| rule.spec().then).max();
     let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
     let asks = tool.asks_by_default || asking_inner.is_some();

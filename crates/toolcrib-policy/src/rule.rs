@@ -40,7 +40,7 @@ impl RuleSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AddedBy {
-    /// The rule blocks tools that were disabled in the apps.
+    /// The rule blocks tools that were disabled in the apps, or asks as they did.
     Import,
     /// The rule allows servers that give no hints. `disconnect` removes it.
     Connect,
@@ -144,6 +144,15 @@ impl Rule {
 
     pub fn reads_folder(&self) -> bool {
         self.condition.as_ref().is_some_and(|condition| condition.uses_folder)
+    }
+
+    /// Whether it matches every call of `tool` or none, unless that depends on more than the tool.
+    pub(crate) fn settles(&self, client: &Client, tool: &ToolFacts) -> Option<bool> {
+        let Some(condition) = &self.condition else { return Some(true) };
+        let arguments = Json::EMPTY_OBJECT;
+        let call = Call::new(client, tool, &arguments);
+        let variables = condition.uses_only_tool.then(|| Variables::of(&call))?.ok()?;
+        condition.holds(&call, &variables).ok()
     }
 
     /// Whether it blocks every call of `tool` by this client and subject.

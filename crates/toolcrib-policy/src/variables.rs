@@ -20,6 +20,7 @@ pub(crate) struct Variables<'a> {
     client: CelString<'a>,
     subject: CelString<'a>,
     folder: Option<CelString<'a>>,
+    has_folder: CelBool,
 }
 
 impl<'a> Variables<'a> {
@@ -38,6 +39,7 @@ impl<'a> Variables<'a> {
             client: (&*call.client.name).into(),
             subject: call.client.subject.as_deref().unwrap_or_default().into(),
             folder: call.client.folder.as_deref().map(Into::into),
+            has_folder: call.client.folder.is_some().into(),
         })
     }
 }
@@ -50,6 +52,7 @@ impl VariableResolver for Variables<'_> {
             "client" => &self.client,
             "subject" => &self.subject,
             "folder" => self.folder.as_ref()?,
+            "has_folder" => &self.has_folder,
             _ => return None,
         }))
     }

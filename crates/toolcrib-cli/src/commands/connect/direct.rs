@@ -1,10 +1,10 @@
 //! The app's own entries, which bypass the gateway.
 
 use toolcrib_engine::Problem;
-use toolcrib_gateway::admin::sources::{Source, State};
+use toolcrib_gateway::admin::sources::Source;
 use toolcrib_gateway::import::{Baseline, Server};
 
-use super::forecast::tools_of;
+use super::forecast::{tools_of, works};
 use crate::apps::Connection;
 use crate::commands::Admin;
 
@@ -38,7 +38,8 @@ pub(super) async fn entries(
             return false;
         };
         let tools: Vec<_> = listed.iter().filter(|tool| tool.source == source.name).collect();
-        (source.state == State::Ready && source.unreviewed == 0)
+        works(source)
+            && source.unreviewed == 0
             && !tools.is_empty()
             && !tools.iter().any(|tool| baseline.was_disabled(&tool.id, through.client()))
     };

@@ -25,6 +25,11 @@ pub(super) async fn tools_of(admin: &Admin, client: &str) -> Result<Vec<Tool>, P
     Ok(admin.call(tools::List { client, definitions: Some(true), ..<_>::default() }).await?.tools)
 }
 
+/// A source for each session stops once it has listed its tools.
+pub(super) fn works(source: &sources::Source) -> bool {
+    source.state == State::Ready || source.state == State::Idle && source.tools > 0
+}
+
 fn may(tool: &Tool, wanted: Outcome) -> bool {
     tool.outcomes.iter().flatten().any(|outcome| *outcome == wanted)
 }
@@ -80,7 +85,7 @@ pub(super) fn print_warnings(sources: &[&sources::Source], app: App, scope: &Sco
             settings.replace("$${", "").replace("${secret:", "").replace("${session:", "");
         if let Some(cause) = &source.cause {
             output::warn(&Problem::warning(format!("source `{name}` failed: {cause}")));
-        } else if source.state == State::Ready && references.contains("${") {
+        } else if works(source) && references.contains("${") {
             let message = format!("source `{name}` uses variables, which an app may not pass on");
             output::warn(&Problem::warning(message).hint(
                 "keep their values in `toolcrib secret set`, or run `toolcrib serve` yourself",
