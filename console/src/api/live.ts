@@ -9,7 +9,14 @@ import type { EventName, Method } from "./types";
 type Topic = Method | `${string}.`;
 
 /** What follows from the catalog, the grants and the rules together. */
-const POLICY: Topic[] = ["tool.list", "policy.", "rule.try", "toolset.suggest", "client.apps", "gateway.status"];
+const POLICY: Topic[] = [
+  "tool.list",
+  "policy.",
+  "rule.try",
+  "toolset.suggest",
+  "client.apps",
+  "gateway.status",
+];
 
 const OUTDATES: Partial<Record<EventName, Topic[]>> = {
   "toolset.changed": ["toolset.", "client.", ...POLICY],

@@ -25,7 +25,17 @@ export type OAuthGrant = "authorization_code" | "client_credentials";
  */
 export type Effect = "read" | "write" | "execute" | "unknown";
 export type App =
-  "claude-desktop" | "claude-code" | "cursor" | "vscode" | "codex" | "gemini" | "windsurf";
+  | "claude-desktop"
+  | "claude-code"
+  | "cursor"
+  | "vscode"
+  | "codex"
+  | "gemini"
+  | "windsurf"
+  | "opencode"
+  | "zed"
+  | "copilot"
+  | "antigravity";
 export type ImportFate = "added" | "merged" | "present" | "skipped";
 /**
  * Why a definition awaits review.
@@ -403,6 +413,24 @@ export interface Api {
         clients: Client[];
       };
     };
+    "client.apps": {
+      /**
+       * Lists the clients of connected apps, and whether each has some tools. Such a client has the name
+       * that `toolcrib connect` gives it, or an app's imported toolset.
+       */
+      params: {
+        /**
+         * A tool id, or a glob over ids.
+         */
+        tools: string;
+      };
+      result: {
+        /**
+         * Empty if no such tool exists.
+         */
+        apps: ConnectedApp[];
+      };
+    };
     "client.add": {
       /**
        * Adds a client and issues its token. Without `toolsets` it gets the default toolset.
@@ -566,7 +594,7 @@ export interface Api {
           [k: string]: SourceSettings;
         };
         /**
-         * The name of the toolset that gets their tools.
+         * The name of the toolset that gets their tools, unless they are for one project.
          */
         toolset: string;
         /**
@@ -616,7 +644,7 @@ export interface Api {
           [k: string]: SourceSettings;
         };
         /**
-         * The name of the toolset that gets their tools.
+         * The name of the toolset that gets their tools, unless they are for one project.
          */
         toolset: string;
         /**
@@ -1955,6 +1983,17 @@ export interface ClientSettings {
    */
   prefix?: boolean | null;
 }
+export interface ConnectedApp {
+  client: string;
+  /**
+   * Whether it is granted any of those tools.
+   */
+  hasTools: boolean;
+  /**
+   * The name of its imported toolset, which is where to add them.
+   */
+  toolset?: string | null;
+}
 /**
  * A JSON merge patch on `ClientSettings`: maps are merged, `null` removes a key, and anything else replaces it.
  */
@@ -3126,6 +3165,7 @@ export const SCOPES = {
   "toolset.preview": "operator.read",
   "toolset.suggest": "operator.read",
   "client.list": "operator.read",
+  "client.apps": "operator.read",
   "client.add": "operator.admin",
   "client.update": "operator.admin",
   "client.rotate": "operator.admin",

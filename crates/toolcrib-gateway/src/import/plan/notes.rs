@@ -52,7 +52,8 @@ impl Plan {
             .extend(entry.requirements.iter().filter_map(|requirement| baseline.note(requirement)));
         if let Some(project) = &scope.project {
             let user_wide = scope.user_wide();
-            notes.push(if existing.is_some() && baseline.came_from(source, &user_wide) {
+            let is_on = existing.is_some() && !access.is_disabled;
+            notes.push(if is_on && baseline.came_from(source, &user_wide) {
                 format!("every project has it, since it is in `{}`", user_wide.toolset())
             } else {
                 format!("only for {}", project.display())
