@@ -187,7 +187,7 @@ impl Connection {
         for server in servers {
             match &self.receipt.section {
                 Some(section) if *section != server.section => {
-                    draft.list_as_disabled(&server.name)?
+                    draft.list_as_disabled(&server.name)?;
                 }
                 _ => draft.switch_off(server)?,
             }
