@@ -43,6 +43,18 @@ impl Plan {
             {
                 continue;
             }
+            if scope.project.is_none() && held(scope).is_empty() {
+                let of_app = changes.values_mut().filter(|change| {
+                    scope.app.is_some() && Scope::app_of_toolset(&change.name) == scope.app
+                });
+                for change in of_app {
+                    // The same holds for a project that was imported first.
+                    let is_own = |entry: &ToolsetEntry| is_of(source, &entry.tool_id);
+                    if change.entries.iter().filter(|entry| is_own(entry)).eq(&wanted) {
+                        change.entries.retain(|entry| !is_own(entry));
+                    }
+                }
+            }
             let change = changes.entry(scope.toolset()).or_insert_with(|| ToolsetChange {
                 name: scope.toolset(),
                 description: scope.description(),

@@ -260,3 +260,15 @@ async fn what_an_earlier_version_imported_is_recognised() {
     assert_eq!(again["changed"], false);
     assert_contains(&again, "every project has it");
 }
+
+#[tokio::test]
+async fn a_server_is_not_granted_twice_when_its_project_was_imported_first() {
+    let (_mail, mail) = server("send");
+    let config = json!({"mcpServers": {"mail": mail}});
+    let user = user_with(&[(CURSOR, &config), (IN_PROJECT, &config)]);
+    for line in ["import .cursor/mcp.json", "import"] {
+        user.run(line).await.success();
+    }
+    assert_eq!(user.json("connect cursor").await["tools"]["run"], 1);
+    assert_eq!(user.json("connect cursor --project").await["tools"]["run"], 0);
+}
