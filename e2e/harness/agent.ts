@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { Command } from "./child.js";
 import type { Gateway } from "./gateway.js";
 import type { Inbox } from "./inbox.js";
 
@@ -9,7 +10,15 @@ export const LEGACY = "2025-11-25";
 export const MODERN = "2026-07-28";
 
 /** `stdio` goes through `toolcrib stdio`. */
-export type Transport = "http" | "stdio";
+export type Transport = "http" | "stdio" | Launch;
+
+/** How an app starts the entry in its config. */
+export interface Launch extends Command {
+  env: Record<string, string>;
+  cwd: string;
+  /** The folders that it declares as its roots. Only the TypeScript SDK takes them. */
+  roots?: string[];
+}
 
 export type AgentEvent =
   | { type: "progress"; progress: number; total?: number }
@@ -36,6 +45,8 @@ export interface Agent {
   read(uri: string): Promise<string>;
   /** Returns once a change of the tool list would be heard. */
   listen(): Promise<void>;
+  /** Ends it before its gateway. */
+  close(): Promise<void>;
 }
 
 export interface Sdk {

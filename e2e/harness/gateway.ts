@@ -25,6 +25,7 @@ export interface Source {
   cause?: string;
   protocolVersion?: string;
   unreviewed: number;
+  sessions: { folder?: string; state: string }[];
 }
 
 export class Gateway {

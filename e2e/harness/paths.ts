@@ -1,6 +1,7 @@
 // Where the programs under test are.
 
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 // This file runs from dist/harness.
@@ -15,3 +16,12 @@ export const venvProgram = (name: string): string => join(e2e, ".venv/bin", name
 /** The conformance suite needs Node.js 22. `scripts/test` installs it beside an older one. */
 export const node22 =
   parseInt(process.versions.node) >= 22 ? process.execPath : join(e2e, ".node22/bin/node");
+
+export function chromium(): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const found = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
+  if (!found) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its path.");
+  return found;
+}

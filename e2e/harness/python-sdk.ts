@@ -21,11 +21,14 @@ export const pythonSdk: Sdk = {
 
   async connect(gateway, token, over = "http") {
     const events = new Inbox<AgentEvent>();
-    const target = over === "http" ? [`${gateway.url}/mcp`] : [toolcrib, "stdio"];
+    const launch = typeof over === "object" ? over : undefined;
+    const relay = launch ? [launch.command, ...launch.args] : [toolcrib, "stdio"];
+    const target = over === "http" ? [`${gateway.url}/mcp`] : relay;
     const child = new Child(
       { command: venvProgram("python"), args: [inSuite("python/agent.py"), ...target] },
       {
-        env: { ...gateway.env, TOOLCRIB_TOKEN: token },
+        env: { ...gateway.env, TOOLCRIB_TOKEN: token, ...launch?.env },
+        cwd: launch?.cwd,
         onLine: (line) => {
           const { event } = parse(line);
           if (event) events.push(event);
@@ -53,6 +56,7 @@ export const pythonSdk: Sdk = {
       contents: () => ask("contents"),
       prompt: (name, args) => ask("prompt", { name, arguments: args }),
       read: (uri) => ask("read", { uri }),
+      close: () => child.stop("input"),
       listen: () => ask("listen"),
     };
   },

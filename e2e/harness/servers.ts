@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { LEGACY } from "./agent.js";
 import { Child, type Command } from "./child.js";
 import type { Gateway } from "./gateway.js";
-import { inSuite, npmProgram, venvProgram } from "./paths.js";
+import { chromium, inSuite, npmProgram, venvProgram } from "./paths.js";
 
 const node = (...args: string[]): Command => ({ command: process.execPath, args });
 const python = (...args: string[]): Command => ({ command: venvProgram("python"), args });
@@ -13,6 +13,9 @@ export const everything = node(npmProgram("mcp-server-everything"));
 export const memory = node(npmProgram("mcp-server-memory"));
 export const filesystem = (folder: string): Command =>
   node(npmProgram("mcp-server-filesystem"), folder);
+export const systemMonitor = node(npmProgram("mcp-system-monitor-server"), "--stdio");
+export const playwright = (): Command =>
+  node(npmProgram("playwright-mcp"), "--headless", "--no-sandbox", "--executable-path", chromium());
 export const fetcher = node(inSuite("dist/servers/fetch.js"));
 export const gitServer: Command = { command: venvProgram("mcp-server-git"), args: [] };
 export const pythonServer = python(inSuite("python/upstream.py"));

@@ -1,6 +1,7 @@
 // Agents made of the official TypeScript SDK.
 
 import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -8,11 +9,12 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
   type CallToolResult,
   ElicitRequestSchema,
+  ListRootsRequestSchema,
   McpError,
   ProgressNotificationSchema,
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { type AgentEvent, LEGACY, type Sdk } from "./agent.js";
+import { type AgentEvent, type Launch, LEGACY, type Sdk } from "./agent.js";
 import { type Gateway, Refusal } from "./gateway.js";
 import { Inbox } from "./inbox.js";
 import { toolcrib } from "./paths.js";
@@ -23,7 +25,14 @@ export const typescriptSdk: Sdk = {
 
   async connect(gateway, token, over = "http") {
     const events = new Inbox<AgentEvent>();
-    const client = new Client({ name: "e2e", version: "0" }, { capabilities: { elicitation: {} } });
+    const roots = typeof over === "object" ? over.roots : undefined;
+    const capabilities = { elicitation: {}, roots: roots && {} };
+    const client = new Client({ name: "e2e", version: "0" }, { capabilities });
+    if (roots) {
+      client.setRequestHandler(ListRootsRequestSchema, () => ({
+        roots: roots.map((folder) => ({ uri: pathToFileURL(folder).href })),
+      }));
+    }
     client.setRequestHandler(ElicitRequestSchema, () => {
       events.push({ type: "elicitation" });
       return { action: "accept", content: { name: typescriptSdk.name } };
@@ -39,7 +48,7 @@ export const typescriptSdk: Sdk = {
     });
 
     const streams = new Inbox<Response>();
-    const transport = over === "http" ? http(gateway, token, streams) : stdio(gateway, token);
+    const transport = over === "http" ? http(gateway, token, streams) : stdio(gateway, token, over);
     // The client keeps the negotiated revision to itself, and tells only its transport.
     let protocolVersion = "";
     const tell = transport.setProtocolVersion?.bind(transport);
@@ -74,6 +83,7 @@ export const typescriptSdk: Sdk = {
       prompt: async (name, args) =>
         textOf((await client.getPrompt({ name, arguments: args })).messages[0]?.content),
       read: async (uri) => textOf((await client.readResource({ uri })).contents[0]),
+      close: () => client.close(),
       listen: async () => {
         if (over === "http") await streams.find("GET stream", (response) => response.ok);
       },
@@ -93,7 +103,10 @@ function http(gateway: Gateway, token: string, streams: Inbox<Response>): Transp
   });
 }
 
-function stdio(gateway: Gateway, token: string): Transport {
+function stdio(gateway: Gateway, token: string, launch: Launch | "stdio"): Transport {
+  if (launch !== "stdio") {
+    return new StdioClientTransport({ ...launch, env: { HOME: gateway.env.HOME, ...launch.env } });
+  }
   const env = { ...gateway.env, TOOLCRIB_TOKEN: token };
   return new StdioClientTransport({ command: toolcrib, args: ["stdio"], env });
 }
