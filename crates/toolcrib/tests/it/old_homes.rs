@@ -174,6 +174,26 @@ async fn approvals_go_on_where_they_were() {
 }
 
 #[tokio::test]
+async fn an_upgraded_database_takes_tasks_and_folders() {
+    on_both_stores(async |gateway, _notes| {
+        let ann = agent(gateway, "ann").await;
+        let call = json!({"name": "notes__tag", "arguments": {}, "task": {}});
+        let created = ann.request("tools/call", call).await.result();
+        let ended = ann.request("tasks/result", json!({"taskId": created["task"]["taskId"]})).await;
+        assert_eq!(ended.text(), "tag {}");
+
+        // A standing approval from before folders holds in each.
+        let folder = gateway.sandbox.path("project");
+        let call = json!({"client": "ann", "tool": "notes.tag", "arguments": {}, "folder": folder});
+        gateway.rpc("tool.call", call).await;
+        let log = gateway.rpc("audit.list", json!({"tool": "notes.tag", "limit": 1})).await;
+        assert_eq!(log["records"][0]["folder"], json!(folder));
+        assert_eq!(log["records"][0]["status"], "ok");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn pins_and_approvals_hold_for_another_spelling() {
     on_both_stores(async |gateway, notes| {
         let respelled = ["add", "tag"].map(|name| {
