@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_engine::{CallContext, CallError, Caller, ClientAccess, Gate, Mode, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_mcp::RpcError;
 
 use crate::enabled::EnabledToolsets;
 use crate::listing::{ClientListing, Toolset};
@@ -67,4 +69,15 @@ pub trait Agent: Caller {
 /// The context of a call by `agent`, without a backchannel.
 pub(crate) fn context_of(agent: &Arc<dyn Agent>) -> CallContext {
     CallContext { subject: agent.subject(), caller: Some(agent.clone()), ..CallContext::default() }
+}
+
+/// A call's outcome as a client gets it. What a model can act on is a result.
+pub(crate) fn tool_outcome(outcome: Result<Json, CallError>) -> Result<Json, RpcError> {
+    outcome.or_else(|error| match error {
+        CallError::Rpc(error) => Err(error),
+        CallError::UnknownTool(_) | CallError::Malformed(_) => {
+            Err(RpcError::invalid_params(error.to_string()))
+        }
+        error => Ok(error.to_result()),
+    })
 }

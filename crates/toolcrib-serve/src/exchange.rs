@@ -14,7 +14,7 @@ use crate::agent::{self, Agent};
 use crate::listing::ClientListing;
 use crate::rounds::{ROOTS_KEY, RoundSealer, SealedFor, State};
 use crate::session::{SessionFinder, roots_in};
-use crate::tasks::Tasks;
+use crate::tasks::{Requester, Tasks};
 
 pub(crate) struct Exchange<'a> {
     pub agent: &'a Arc<dyn Agent>,
@@ -43,6 +43,10 @@ impl Exchange<'_> {
 
     pub(crate) fn session(&self) -> SessionFinder {
         SessionFinder::new(self.agent, &self.request)
+    }
+
+    pub(crate) fn requester(&self) -> Requester<'_> {
+        Requester { agent: self.agent, request: &self.request }
     }
 
     /// See [`View::app_definitions`]. Any other client might show them to its model.
@@ -106,7 +110,7 @@ impl Exchange<'_> {
         }
         context.input = takes_input.then(|| Input { state: state.upstream.clone(), responses });
         let (outcome, call) = if let Some(tasks) = self.tasks.filter(|_| self.takes_task()) {
-            (Box::pin(tasks.call(self, call.clone(), context)).await, call)
+            (Box::pin(tasks.call(self.requester(), call.clone(), context)).await, call)
         } else {
             let call = call.with_context(context);
             (self.agent.gate().call(&call).await, call)
@@ -178,15 +182,4 @@ impl Exchange<'_> {
         let principal = self.agent.principal();
         SealedFor { principal, tool: &call.tool, arguments: &call.arguments }
     }
-}
-
-/// A call's outcome as a client gets it. What a model can act on is a result.
-pub(crate) fn tool_outcome(outcome: Result<Json, CallError>) -> Result<Json, RpcError> {
-    outcome.or_else(|error| match error {
-        CallError::Rpc(error) => Err(error),
-        CallError::UnknownTool(_) | CallError::Malformed(_) => {
-            Err(RpcError::invalid_params(error.to_string()))
-        }
-        error => Ok(error.to_result()),
-    })
 }

@@ -84,7 +84,7 @@ impl Service for GateService {
                 Ok(Reply::List { key: "tools", items: modes::list(&exchange).await? })
             }
             other if other.starts_with("tasks/") => {
-                Box::pin(tasks::answer(&exchange)).await.map(Reply::Result)
+                Box::pin(tasks::answer(tasks, exchange.requester())).await.map(Reply::Result)
             }
             _ => Box::pin(contents::answer(&exchange)).await,
         }

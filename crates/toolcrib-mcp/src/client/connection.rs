@@ -1,16 +1,16 @@
 //! Puts requests into the form of the upstream's era, and hands them to its transport.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tokio::sync::{Mutex, SetOnce, watch};
+use tokio::time::Instant;
 use toolcrib_json::{Json, Object};
 
 use super::Options;
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
 use super::inbound::Inbound;
-use super::recovery::SessionHistory;
 use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
 use crate::headers::HeaderList;
 use crate::protocol::meta;
@@ -47,6 +47,19 @@ pub(super) struct SessionState {
     pub(super) history: Arc<SessionHistory>,
     pub(super) renewals: u64,
     pub(super) last_failure: Option<String>,
+}
+
+/// What one session has been good for.
+pub(super) struct SessionHistory {
+    pub opened: Instant,
+    pub has_answered: AtomicBool,
+    pub has_listed_tools: AtomicBool,
+}
+
+impl Default for SessionHistory {
+    fn default() -> Self {
+        Self { opened: Instant::now(), has_answered: false.into(), has_listed_tools: false.into() }
+    }
 }
 
 pub(super) enum Link {

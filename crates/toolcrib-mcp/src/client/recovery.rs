@@ -4,15 +4,15 @@
 //! JSON-RPC error. So after any other failure the session is tested with a harmless request.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use http::StatusCode;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use toolcrib_json::{Json, Object};
 
 use super::RequestError;
-use super::connection::{Call, Connection, Link, SessionState};
+use super::connection::{Call, Connection, Link, SessionHistory, SessionState};
 use super::handshake::{self, InitializeError};
 use super::request::{Failure, Negotiated};
 use crate::wire::mentions_session;
@@ -26,19 +26,6 @@ const TEST_TIMEOUT: Duration = Duration::from_secs(3);
 /// every request is not flooded with sessions.
 const MIN_UNUSED_AGE: Duration = Duration::from_mins(1);
 const OTHER_ERA: &str = "the server now speaks another revision of MCP";
-
-/// What one session has been good for.
-pub(super) struct SessionHistory {
-    opened: Instant,
-    has_answered: AtomicBool,
-    has_listed_tools: AtomicBool,
-}
-
-impl Default for SessionHistory {
-    fn default() -> Self {
-        Self { opened: Instant::now(), has_answered: false.into(), has_listed_tools: false.into() }
-    }
-}
 
 impl Connection {
     /// Sends `call`, and once more if it was rejected unread because the session is gone.

@@ -17,7 +17,8 @@ use toolcrib_mcp::server::tool_for_legacy;
 
 use self::dynamic::Dynamic;
 pub(crate) use self::instructions::instructions;
-use crate::exchange::{Exchange, tool_outcome};
+use crate::agent::tool_outcome;
+use crate::exchange::Exchange;
 
 pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     exchange.expect_first_page()?;

@@ -15,8 +15,7 @@ use toolcrib_mcp::Backchannel;
 
 use super::live::LiveTask;
 use super::{TASK_TTL_MS, Tasks, moved_to};
-use crate::agent::context_of;
-use crate::exchange::tool_outcome;
+use crate::agent::{context_of, tool_outcome};
 
 /// A running task whose process has been silent for this long counts as cut off.
 const LEASE_MS: i64 = 30_000;

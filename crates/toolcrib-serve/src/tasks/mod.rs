@@ -16,12 +16,12 @@ use toolcrib_engine::{
     CallContext, CallError, Request, Task, TaskCall, TaskState, TaskStore, now_ms, random,
 };
 use toolcrib_json::Json;
-use toolcrib_mcp::{Backchannel, RpcError};
+use toolcrib_mcp::{Backchannel, Era, RpcError, server};
 
 use self::driver::{Driver, running};
 use self::live::LiveTask;
 pub(crate) use self::requests::answer;
-use crate::exchange::Exchange;
+use crate::agent::Agent;
 
 /// How long a task is kept after its last change.
 const TASK_TTL_MS: i64 = 24 * 60 * 60 * 1000;
@@ -32,6 +32,19 @@ pub(crate) struct Tasks {
     live: Mutex<HashMap<String, Arc<LiveTask>>>,
 }
 
+/// Who makes a task or asks about one, and with which request.
+#[derive(Clone, Copy)]
+pub(crate) struct Requester<'a> {
+    pub agent: &'a Arc<dyn Agent>,
+    pub request: &'a server::Request,
+}
+
+impl Requester<'_> {
+    fn is_legacy(self) -> bool {
+        self.request.version.era() == Era::Legacy
+    }
+}
+
 impl Tasks {
     pub(crate) fn new(store: Arc<dyn TaskStore>) -> Self {
         Self { store, live: Mutex::default() }
@@ -40,13 +53,13 @@ impl Tasks {
     /// The call's own outcome, or a result that names its task.
     pub(crate) async fn call(
         self: &Arc<Self>,
-        exchange: &Exchange<'_>,
+        requester: Requester<'_>,
         request: Request,
         context: CallContext,
     ) -> Result<Json, CallError> {
-        let agent = exchange.agent.clone();
-        let tool = exchange
-            .access()
+        let agent = requester.agent.clone();
+        let tool = agent
+            .access(&agent.gate().snapshot())
             .and_then(|access| Some(access.view.find(&request.tool)?.id().to_string()));
         let Some(tool) = tool else {
             return agent.gate().call(&request.with_context(context)).await;
@@ -70,7 +83,7 @@ impl Tasks {
         let mut attempt = async move { agent.gate().call(&request).await }.boxed();
 
         let mut held = None;
-        if !exchange.is_legacy() {
+        if !requester.is_legacy() {
             tokio::select! {
                 biased;
                 outcome = &mut attempt => match outcome {
@@ -86,9 +99,9 @@ impl Tasks {
             }
             None => running(),
         };
-        let (id, task) = match (self.insert(exchange, state).await, &held) {
+        let (id, task) = match (self.insert(requester, state).await, &held) {
             (Ok(stored), _) => stored,
-            (Err(error), _) if exchange.is_legacy() => return Err(CallError::Rpc(error)),
+            (Err(error), _) if requester.is_legacy() => return Err(CallError::Rpc(error)),
             // A modern client can do without a task.
             (Err(_), None) => return attempt.await,
             (Err(_), Some((approval, running))) => {
@@ -98,20 +111,20 @@ impl Tasks {
         let attempt = held.is_none().then_some(attempt);
         Driver { tasks: self.clone(), id: id.clone(), task: task.clone(), call, live }
             .spawn(attempt);
-        Ok(requests::created(exchange, &id, &task).await)
+        Ok(requests::created(requester, &id, &task).await)
     }
 
     async fn insert(
         &self,
-        exchange: &Exchange<'_>,
+        requester: Requester<'_>,
         state: TaskState,
     ) -> Result<(String, Task), RpcError> {
         let id = hex::encode(random().map_err(|problem| RpcError::internal(problem.message))?);
         let now = now_ms();
         let task = Task {
             revision: 0,
-            client: exchange.agent.name().to_string(),
-            principal: exchange.agent.principal().to_owned(),
+            client: requester.agent.name().to_string(),
+            principal: requester.agent.principal().to_owned(),
             created_at_ms: now,
             updated_at_ms: now,
             expires_at_ms: now + TASK_TTL_MS,

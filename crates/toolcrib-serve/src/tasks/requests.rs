@@ -11,27 +11,28 @@ use toolcrib_mcp::{AgentSession, Backchannel, Capabilities, RpcError, method, wi
 
 use super::driver::Driver;
 use super::live::LiveTask;
-use super::{Tasks, moved_to};
-use crate::exchange::Exchange;
+use super::{Requester, Tasks, moved_to};
 
 /// How often a client is told to poll. Another process's changes are also seen this often.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_STATUS_BYTES: usize = 1000;
 
-pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
-    let request = &exchange.request;
+pub(crate) async fn answer(
+    tasks: Option<&Arc<Tasks>>,
+    requester: Requester<'_>,
+) -> Result<Json, RpcError> {
+    let request = requester.request;
     let asked = request.method.as_str();
-    let own_method = if exchange.is_legacy() { method::TASK_RESULT } else { method::UPDATE_TASK };
-    let tasks = exchange
-        .tasks
-        .filter(|_| [method::GET_TASK, method::CANCEL_TASK, own_method].contains(&asked));
+    let own_method = if requester.is_legacy() { method::TASK_RESULT } else { method::UPDATE_TASK };
+    let tasks =
+        tasks.filter(|_| [method::GET_TASK, method::CANCEL_TASK, own_method].contains(&asked));
     let tasks = tasks.ok_or_else(|| RpcError::method_not_found(asked))?;
-    if !exchange.is_legacy() && !request.backchannel.capabilities().contains(Capabilities::TASKS) {
+    if !requester.is_legacy() && !request.backchannel.capabilities().contains(Capabilities::TASKS) {
         return Err(Capabilities::TASKS.missing("the client has not declared the tasks extension"));
     }
     let id = request.params.text("taskId");
     let id = id.ok_or_else(|| RpcError::invalid_params("`taskId` must be a string"))?;
-    let poll = Poll { exchange, tasks, id: &id };
+    let poll = Poll { requester, tasks, id: &id };
     match asked {
         method::GET_TASK => Ok(poll.detailed(&poll.resumed().await?).await.into()),
         method::CANCEL_TASK => poll.cancel().await,
@@ -48,10 +49,10 @@ pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
 }
 
 /// The result that tells a client of its new task.
-pub(super) async fn created(exchange: &Exchange<'_>, id: &str, task: &Task) -> Json {
-    let task = summary(exchange, id, task, "working")
-        .with_some("statusMessage", waiting_for(exchange, task).await);
-    if exchange.is_legacy() {
+pub(super) async fn created(requester: Requester<'_>, id: &str, task: &Task) -> Json {
+    let task = summary(requester, id, task, "working")
+        .with_some("statusMessage", waiting_for(requester, task).await);
+    if requester.is_legacy() {
         Object::new().with("task", task)
     } else {
         task.with("resultType", "task")
@@ -61,7 +62,7 @@ pub(super) async fn created(exchange: &Exchange<'_>, id: &str, task: &Task) -> J
 
 /// One request about a task.
 struct Poll<'a> {
-    exchange: &'a Exchange<'a>,
+    requester: Requester<'a>,
     tasks: &'a Arc<Tasks>,
     id: &'a str,
 }
@@ -70,7 +71,7 @@ impl Poll<'_> {
     /// To anyone but its caller, a task does not exist.
     async fn stored(&self) -> Result<Task, RpcError> {
         let task = self.tasks.store.task(self.id).await.map_err(store_failure)?;
-        task.filter(|task| task.principal == self.exchange.agent.principal())
+        task.filter(|task| task.principal == self.requester.agent.principal())
             .ok_or_else(|| RpcError::invalid_params("there is no such task, or it has expired"))
     }
 
@@ -80,7 +81,7 @@ impl Poll<'_> {
 
     /// The task, after this process has taken it up if it is held, or ended it if it was cut off.
     async fn resumed(&self) -> Result<Task, RpcError> {
-        let Exchange { agent, request, .. } = self.exchange;
+        let Requester { agent, request } = self.requester;
         loop {
             let task = self.stored().await?;
             match (&task.state, self.live()) {
@@ -119,7 +120,7 @@ impl Poll<'_> {
     }
 
     async fn detailed(&self, task: &Task) -> Object {
-        let is_legacy = self.exchange.is_legacy();
+        let is_legacy = self.requester.is_legacy();
         let live = self.live();
         let questions = live.as_ref().map(|live| live.questions.open()).unwrap_or_default();
         let said = |text: &str| Some(Json::string(truncate(text, MAX_STATUS_BYTES)));
@@ -139,11 +140,11 @@ impl Poll<'_> {
             }
             _ => {
                 let progress = live.and_then(|live| live.status.lock().clone());
-                ("working", waiting_for(self.exchange, task).await.or(progress), None)
+                ("working", waiting_for(self.requester, task).await.or(progress), None)
             }
         };
         let mut shown =
-            summary(self.exchange, self.id, task, status).with_some("statusMessage", message);
+            summary(self.requester, self.id, task, status).with_some("statusMessage", message);
         if let Some((key, value)) = detail.filter(|_| !is_legacy) {
             shown.set(key, value);
         }
@@ -151,8 +152,8 @@ impl Poll<'_> {
     }
 
     async fn cancel(&self) -> Result<Json, RpcError> {
-        let is_legacy = self.exchange.is_legacy();
-        let approvals = self.exchange.agent.gate().approvals();
+        let is_legacy = self.requester.is_legacy();
+        let approvals = self.requester.agent.gate().approvals();
         let cancelled = loop {
             let task = self.stored().await?;
             if task.has_ended() {
@@ -182,8 +183,8 @@ impl Poll<'_> {
 
     /// Waits for the task's end, and puts its input requests to the client meanwhile.
     async fn result(&self) -> Result<Json, RpcError> {
-        let client = &self.exchange.request.backchannel;
-        while client.is_connected() && !self.exchange.agent.gate().approvals().is_stopping() {
+        let client = &self.requester.request.backchannel;
+        while client.is_connected() && !self.requester.agent.gate().approvals().is_stopping() {
             match self.resumed().await?.state {
                 TaskState::Ended(outcome) => return Ok(self.related(&outcome?)),
                 TaskState::Cancelled { may_have_run } => {
@@ -221,11 +222,11 @@ impl Poll<'_> {
     }
 }
 
-fn summary(exchange: &Exchange<'_>, id: &str, task: &Task, status: &str) -> Object {
+fn summary(requester: Requester<'_>, id: &str, task: &Task, status: &str) -> Object {
     let time =
         |millis| Json::string(&Timestamp::from_millisecond(millis).unwrap_or_default().to_string());
     let (ttl, interval) =
-        if exchange.is_legacy() { ("ttl", "pollInterval") } else { ("ttlMs", "pollIntervalMs") };
+        if requester.is_legacy() { ("ttl", "pollInterval") } else { ("ttlMs", "pollIntervalMs") };
     Object::new()
         .with("taskId", id)
         .with("status", status)
@@ -236,11 +237,11 @@ fn summary(exchange: &Exchange<'_>, id: &str, task: &Task, status: &str) -> Obje
 }
 
 /// The status of a task whose approval nobody has decided.
-async fn waiting_for(exchange: &Exchange<'_>, task: &Task) -> Option<Json> {
+async fn waiting_for(requester: Requester<'_>, task: &Task) -> Option<Json> {
     let TaskState::Held { approval: id, .. } = &task.state else { return None };
-    let approval = exchange.agent.gate().approvals().current(id).await.ok()??;
+    let approval = requester.agent.gate().approvals().current(id).await.ok()??;
     let link =
-        exchange.agent.approval_link(id).map(|link| format!(" at {link}")).unwrap_or_default();
+        requester.agent.approval_link(id).map(|link| format!(" at {link}")).unwrap_or_default();
     let message = format!("Waiting for a person to decide approval {id}{link}");
     (approval.state == State::Pending).then(|| Json::string(&message))
 }

@@ -12,6 +12,7 @@ use toolcrib_mcp::{Capabilities, Era, Relay};
 
 use super::connection::{Connection, InFlight};
 use super::contents;
+use super::idle::{idle_for, idle_timeout};
 use super::instance::{Health, Instance, MAX_RETRY_DELAY, backoff};
 use super::refresh::{self, ConnectionObserver};
 use crate::driver::{StartContext, StartError, Started};
@@ -307,14 +308,6 @@ impl SupervisorLoop<'_> {
     }
 }
 
-/// How long it runs after its last call, if not for ever.
-fn idle_timeout(instance: &Instance) -> Option<Duration> {
-    match &instance.original {
-        Some(original) => Some(original.plan().copy_idle_timeout()),
-        None => instance.plan().idle_timeout(),
-    }
-}
-
 /// What a legacy upstream is told that it may ask, which it learns once for all its callers.
 fn capabilities(instance: &Instance) -> Capabilities {
     let questions = Capabilities::FORM | Capabilities::URL | Capabilities::SAMPLING;
@@ -329,20 +322,4 @@ fn capabilities(instance: &Instance) -> Capabilities {
         // This instance only lists, so it declares all that a copy could.
         (None, _) => questions | Capabilities::ROOTS,
     }
-}
-
-/// Resolves once no call has been in flight for its idle time.
-async fn idle_for(instance: &Instance, connection: &Connection) {
-    let Some(idle) = idle_timeout(instance) else { return pending().await };
-    let is_kept = || {
-        instance.relay().is_some_and(|relay| relay.is_attached())
-            && instance
-                .original
-                .as_ref()
-                .is_some_and(|original| original.plan().outlasts_idleness())
-    };
-    while timeout(idle, connection.used.notified()).await.is_ok()
-        || !connection.calls.is_empty()
-        || is_kept()
-    {}
 }

@@ -3,38 +3,13 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Pins, Review};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
 use super::instance::Instance;
 use super::instances::Instances;
-
-const INSTRUCTIONS: &str = "@instructions";
-
-/// What a pin is of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(inline)]
-pub enum Pinned {
-    Tool,
-    Prompt,
-    Instructions,
-}
-
-impl Pinned {
-    /// By the pin's name, which is a stored format: `@instructions`, `@prompts/NAME` and `@prompts`,
-    /// which says that the first list is pinned. `:CLIENT` follows the first word for a client's own.
-    pub fn of(name: &str) -> Self {
-        match name.split([':', '/']).next() {
-            Some(INSTRUCTIONS) => Self::Instructions,
-            Some(ToolId::PROMPTS) => Self::Prompt,
-            _ => Self::Tool,
-        }
-    }
-}
+use super::pinned::INSTRUCTIONS;
 
 /// A definition that differs from its pin, or has none.
 pub struct Unreviewed {

@@ -185,8 +185,9 @@ async fn an_upgraded_database_takes_tasks_and_folders() {
         // A standing approval from before folders holds in each.
         let folder = gateway.sandbox.path("project");
         let call = json!({"client": "ann", "tool": "notes.tag", "arguments": {}, "folder": folder});
+        let last_id = gateway.rpc("audit.list", json!({})).await["lastId"].clone();
         gateway.rpc("tool.call", call).await;
-        let log = gateway.rpc("audit.list", json!({"tool": "notes.tag", "limit": 1})).await;
+        let log = gateway.rpc("audit.list", json!({"tool": "notes.tag", "after": last_id})).await;
         assert_eq!(log["records"][0]["folder"], json!(folder));
         assert_eq!(log["records"][0]["status"], "ok");
     })

@@ -19,7 +19,7 @@ use toolcrib_json::Json;
 use toolcrib_mcp::client::{List, Listed};
 use toolcrib_policy::ToolId;
 
-use super::text_pins::Pinned;
+use super::pinned::Pinned;
 
 /// Leaves room for the envelope under the 128 levels that JSON readers commonly allow.
 const MAX_DEPTH: usize = 100;

@@ -10,7 +10,9 @@ use toolcrib_engine::Subschemas;
 use toolcrib_json::Json;
 
 use super::pattern;
-use super::schemas::TYPES;
+
+pub(super) const TYPES: [&str; 7] =
+    ["null", "boolean", "integer", "number", "string", "array", "object"];
 
 /// Ajv recurses into subschemas and along references, and overflows its stack some way beyond this.
 const MAX_NESTING: usize = 100;

@@ -2,10 +2,7 @@
 
 use toolcrib_json::{Json, Kind, Object};
 
-use super::output_schema;
-
-pub(super) const TYPES: [&str; 7] =
-    ["null", "boolean", "integer", "number", "string", "array", "object"];
+use super::output_schema::{self, TYPES};
 
 pub(super) fn any_object() -> Json {
     Object::new().with("type", "object").into()
