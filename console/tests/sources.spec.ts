@@ -179,7 +179,7 @@ test("a new source that cannot start says why, and is not called added", async (
   await expectAccessible(page);
 
   await page.getByRole("link", { name: "Settings" }).click();
-  await page.getByLabel("Folder").fill(gateway.folder);
+  await page.getByRole("textbox", { name: "Folder" }).fill(gateway.folder);
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByText("Ready")).toBeVisible();
   await expect(page.getByRole("alert")).toHaveCount(0);

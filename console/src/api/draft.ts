@@ -38,12 +38,19 @@ export type Draft<T, R> = ReturnType<typeof useDraft<T, R>>;
 
 /** Follows `saved` until the person changes something, and from then on keeps their draft. */
 export function useDraft<T, R>(key: string, saved: Version<T, R>, options: Options<T> = {}) {
-  const { isPrivate, redact } = options;
+  const { isPrivate, redact, complete } = options;
   const [kept, keep] = useUnsaved<Edit<T, R>>(key, {
     isPrivate,
     redact:
       redact &&
       (({ base, value, sent }) => ({ base, value: redact(value), sent: sent && redact(sent) })),
+    complete:
+      complete &&
+      (({ base, value, sent }) => ({
+        base: { ...base, value: complete(base.value) },
+        value: complete(value),
+        sent: sent && complete(sent),
+      })),
   });
   const edit = kept && catchUp(kept, saved);
   useEffect(() => {

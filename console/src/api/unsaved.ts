@@ -12,10 +12,12 @@ export interface Keeping<T> {
   isPrivate?: boolean;
   /** Takes out what is never to be stored, such as a secret's value. A reload loses that. */
   redact?: (value: T) => T;
+  /** Adds the keys that a draft from an earlier release lacks. */
+  complete?: (value: T) => T;
 }
 
-/** Raised when the shape of any draft changes, since an older one would break its page. */
-const VERSION = 2;
+/** Raising it would drop every stored draft. One that gains keys is given `complete` instead. */
+const VERSION = 1;
 
 const stores = new Map<string, Store<unknown>>();
 
@@ -71,6 +73,7 @@ export function moveUnsaved(from: string, to: string) {
 export function useUnsaved<T>(key: string, keeping: Keeping<T> = {}) {
   const [operator] = useState(session.get()?.operator);
   const name = nameOf(key, operator);
-  const value = useStore(storeAt(name)) as T | undefined;
+  const stored = useStore(storeAt(name)) as T | undefined;
+  const value = stored !== undefined && keeping.complete ? keeping.complete(stored) : stored;
   return [value, (next: T | undefined) => keep(name, next, keeping)] as const;
 }

@@ -45,6 +45,10 @@ export function formatRelative(ms: number, now: number): string {
 export const formatCaller = ({ client, subject }: { client: string; subject?: string | null }) =>
   subject && subject !== client ? `${subject} via ${client}` : client;
 
+/** The last part of a folder's path, which is what people call their project. */
+export const projectOf = (folder: string) =>
+  folder.split(folder.startsWith("/") ? "/" : "\\").findLast(Boolean) ?? folder;
+
 /** Only a plain word: a name such as `files.read_file`, `my-server` or `itemType` stays as it is. */
 export const capitalize = (text: string) =>
   text.replace(/^[a-z](?=[a-z']*[,.:;]?(\s|$))/, (first) => first.toUpperCase());

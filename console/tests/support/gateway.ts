@@ -15,6 +15,7 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Prompt, Resource, Tool } from "@modelcontextprotocol/sdk/types.js";
 
@@ -134,6 +135,23 @@ export class Gateway {
   async addAgent(name: string, settings: ClientSettings = { toolsets: "ALL" }) {
     const { token } = await this.call("client.add", { name, settings });
     return this.connect(token ?? "");
+  }
+
+  /** Starts a session through `toolcrib stdio`, in a new folder of that name. */
+  async startSession(token: string, project: string) {
+    const folder = join(this.root, project);
+    mkdirSync(folder, { recursive: true });
+    const env = {
+      PATH: process.env.PATH ?? "",
+      HOME: this.root,
+      TOOLCRIB_HOME: this.home,
+      TOOLCRIB_TOKEN: token,
+    };
+    const args = ["stdio"];
+    const agent = new Client({ name: "test", version: "1" });
+    await agent.connect(new StdioClientTransport({ command: BINARY, args, env, cwd: folder }));
+    this.#agents.push(agent);
+    return { agent, folder };
   }
 
   async connect(token: string) {

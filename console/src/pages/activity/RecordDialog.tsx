@@ -30,6 +30,7 @@ export function RecordDialog({ listed, onClose }: { listed: AuditRecord; onClose
         facts={{
           [kind === "admin" ? "Operator" : "Client"]: client,
           Subject: record.subject !== client && record.subject,
+          Folder: record.folder && <code>{visible(record.folder)}</code>,
           Status: <CallStatusMark status={record.status} />,
           Decision: kind === "call" && <OutcomeBadge outcome={record.outcome} />,
           Because:

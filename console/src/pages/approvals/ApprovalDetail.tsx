@@ -1,4 +1,4 @@
-import { SearchX } from "lucide-react";
+import { Folder, SearchX } from "lucide-react";
 
 import type { Answer, Approval, Decision } from "~/api/schema";
 import { capitalize, formatCaller } from "~/lib/format";
@@ -52,7 +52,7 @@ const shortened = (text: string, half = MAX_DESCRIPTION / 2) =>
   text.length > MAX_DESCRIPTION ? `${text.slice(0, half)} … ${text.slice(-half)}` : text;
 
 function Summary({ approval }: { approval: Approval }) {
-  const { tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
+  const { tool, folder, description, reasons, state, createdAtMs, expiresAtMs } = approval;
   const isPending = state === "pending";
   const warnings = isPending ? (approval.guardReasons ?? []) : [];
   const others = reasons.filter((reason) => !warnings.includes(reason));
@@ -70,6 +70,16 @@ function Summary({ approval }: { approval: Approval }) {
         </Row>
         <h2 className={css.description}>{visible(shortened(description))}</h2>
       </Stack>
+      {folder && (
+        <div className={css.folder} role="group" aria-label="Folder">
+          <Folder />
+          <code>{visible(folder)}</code>
+          <p className="muted small">
+            The session’s folder.
+            {isPending && " “Always allow” and “Allow tool” hold only here."}
+          </p>
+        </div>
+      )}
       <GuardWarnings reasons={warnings} />
       <Facts
         facts={{

@@ -1,8 +1,9 @@
 import { Check, ChevronDown } from "lucide-react";
 
 import type { Approval, Decision } from "~/api/schema";
-import { formatCaller } from "~/lib/format";
+import { formatCaller, projectOf } from "~/lib/format";
 import { useDecidingKeys } from "~/lib/hotkeys";
+import { visible } from "~/lib/visible";
 import { Button, IconButton } from "~/ui/Button";
 import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
 import { toastError } from "~/ui/toast";
@@ -28,16 +29,20 @@ interface Props {
 /** The buttons that decide a call, and their keys. */
 export function Choices({ approval, deny, disabled, onChoice }: Props) {
   const [tool, caller] = [approval.tool, formatCaller(approval)];
+  const where = approval.folder ? ` in ${visible(projectOf(approval.folder))}` : "";
   const during = (span: keyof typeof SPANS) =>
     onChoice({
       decision: "allow-tool",
       forSeconds: SPANS[span],
-      done: `${caller} may use ${tool} for ${span}. Guards still ask.`,
+      done: `${caller} may use ${tool}${where} for ${span}. Guards still ask.`,
     });
   const actions = {
     a: () => onChoice({ decision: "allow-once", done: `Allowed ${tool} once for ${caller}` }),
     s: () =>
-      onChoice({ decision: "allow-always", done: `${caller} may always make this exact call` }),
+      onChoice({
+        decision: "allow-always",
+        done: `${caller} may always make this exact call${where}`,
+      }),
     t: () => during("1 hour"),
     d: () => onChoice(deny),
   };
@@ -60,7 +65,7 @@ export function Choices({ approval, deny, disabled, onChoice }: Props) {
         Deny
       </Button>
       <div className={css.timed}>
-        <Button title="This tool, with any arguments. Guards still ask." {...keyed("t")}>
+        <Button title={`This tool${where}, with any arguments. Guards still ask.`} {...keyed("t")}>
           Allow tool for 1 h
         </Button>
         <Menu
@@ -81,7 +86,7 @@ export function Choices({ approval, deny, disabled, onChoice }: Props) {
           ))}
         </Menu>
       </div>
-      <Button title="This exact call, until it is revoked" {...keyed("s")}>
+      <Button title={`This exact call${where}, until it is revoked`} {...keyed("s")}>
         Always allow
       </Button>
       <Button className={css.once} variant="primary" icon={Check} {...keyed("a")}>

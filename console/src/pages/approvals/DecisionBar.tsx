@@ -29,10 +29,14 @@ export interface Deciding {
 /** The note's field outlasts the wait, so that what is being typed has somewhere to go. */
 export function DecisionBar(props: Deciding & { approval: Approval }) {
   const { approval, note, onNote, onPassOn, onDecided, waiting } = props;
-  const { id, tool, state, hosts = [] } = approval;
+  const { id, tool, folder, state, hosts = [] } = approval;
   const caller = formatCaller(approval);
   const alike = waiting.filter(
-    (other) => other.id !== id && other.tool === tool && formatCaller(other) === caller,
+    (other) =>
+      other.id !== id &&
+      other.tool === tool &&
+      other.folder === folder &&
+      formatCaller(other) === caller,
   );
   const resolve = useAction("approval.resolve");
   const bar = useRef<HTMLDivElement>(null);
@@ -65,7 +69,13 @@ export function DecisionBar(props: Deciding & { approval: Approval }) {
   return (
     <div ref={bar} className={css.bar} hidden={!isOpen && !isKept}>
       {isOpen && hosts.length > 0 && (
-        <HostOffer caller={caller} hosts={hosts} disabled={disabled} onAllow={allowHosts} />
+        <HostOffer
+          caller={caller}
+          hosts={hosts}
+          hasFolder={Boolean(folder)}
+          disabled={disabled}
+          onAllow={allowHosts}
+        />
       )}
       {isOpen && alike.length > 0 && (
         <p className={css.alike}>

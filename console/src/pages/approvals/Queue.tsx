@@ -4,7 +4,7 @@ import { Link } from "react-router";
 
 import { useCan } from "~/api/gateway";
 import type { Approval } from "~/api/schema";
-import { formatCaller, formatNumber } from "~/lib/format";
+import { formatNumber } from "~/lib/format";
 import { useFirstMoved } from "~/lib/steady";
 import { visible } from "~/lib/visible";
 import { Glimpse, PathLine } from "~/ui/Glimpse";
@@ -12,6 +12,7 @@ import { Row } from "~/ui/layout";
 import { Time } from "~/ui/Time";
 
 import css from "./approvals.module.css";
+import { Caller } from "./Caller";
 import { StateBadge } from "./StateBadge";
 
 const ITEM_HEIGHT = 84;
@@ -79,7 +80,7 @@ function Item({ approval }: { approval: Approval }) {
   return (
     <>
       <Row>
-        <strong className="truncate grow">{formatCaller(approval)}</strong>
+        <Caller call={approval} />
         <span className="muted small">
           <Time ms={createdAtMs} />
         </span>

@@ -15,6 +15,7 @@ import { Time } from "~/ui/Time";
 
 import css from "./approvals.module.css";
 import { ApprovalsFrame } from "./ApprovalsFrame";
+import { Caller } from "./Caller";
 import { useStanding } from "./queries";
 import { RevokeButton } from "./RevokeButton";
 
@@ -31,7 +32,7 @@ export default function StandingPage() {
       header: "Call",
       cell: (it, isNarrow) => {
         const tool = it.host ? "Any tool" : <code>{visible(it.tool)}</code>;
-        const caller = <strong className="truncate">{formatCaller(it)}</strong>;
+        const caller = <Caller call={it} />;
         if (!isNarrow) return <TwoLines detail={tool}>{caller}</TwoLines>;
         return (
           <div className={css.stacked}>
@@ -117,7 +118,7 @@ function describe(standing: StandingApproval) {
 
 /** In full, since a row may cut it short. */
 function CoverageDialog(props: { standing: StandingApproval; onClose: () => void }) {
-  const { host, tool, answer, expiresAtMs, arguments: args } = props.standing;
+  const { host, tool, folder, answer, expiresAtMs, arguments: args } = props.standing;
   const hasArguments = answer.decision === "allow-always";
   return (
     <Dialog
@@ -128,6 +129,7 @@ function CoverageDialog(props: { standing: StandingApproval; onClose: () => void
     >
       <Facts
         facts={{
+          "Only in": folder && <code>{visible(folder)}</code>,
           "Given by": `${answer.by}, ${formatMoment(answer.atMs)}`,
           Ends: expiresAtMs ? formatMoment(expiresAtMs) : "When revoked",
         }}

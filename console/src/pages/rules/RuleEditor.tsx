@@ -111,7 +111,7 @@ export function RuleEditor({ rules, edit, onSaved }: Props) {
           label={LABELS.when}
           optional
           {...remarks("when")}
-          hint="CEL, over args, tool, client and subject."
+          hint="CEL, over args, tool, client, subject and folder. Not every session has a folder: has_folder tells."
         >
           <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
         </Field>

@@ -10,6 +10,7 @@ import { useDebounced } from "~/lib/hooks";
 import { parseObject, sameJson } from "~/lib/json";
 import { OUTCOME_TONES } from "~/ui/Badge";
 import { JsonView } from "~/ui/code";
+import { FolderField } from "~/ui/FolderField";
 import { Field, Input, Select, SuggestInput, Textarea } from "~/ui/form";
 import { Section, Stack } from "~/ui/layout";
 import { Message } from "~/ui/Message";
@@ -38,11 +39,19 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
   const [typedSubject, setSubject] = useState("");
   const asksWho = known?.some((it) => it.name === client && it.settings.claims);
   const subject = asksWho ? typedSubject.trim() : undefined;
+  const [folder, setFolder] = useState("");
   const { value, error } = parseObject(text);
   const idOf = (typed: string) => (ids.includes(typed) ? typed : typed.trim());
   const question =
     client && tool.trim() && value
-      ? { rules, client, subject, tool: idOf(tool), arguments: value }
+      ? {
+          rules,
+          client,
+          subject,
+          folder: folder.trim() || undefined,
+          tool: idOf(tool),
+          arguments: value,
+        }
       : null;
   return (
     <Section
@@ -70,6 +79,11 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
             onValue={setText}
           />
         </Field>
+        <FolderField
+          value={folder}
+          isExpected={rules.some(({ when }) => when?.includes("folder"))}
+          onValue={setFolder}
+        />
         <Stack role="status" aria-label="Verdict">
           {question && <Answer question={question} />}
         </Stack>

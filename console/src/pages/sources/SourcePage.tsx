@@ -20,9 +20,10 @@ import { SAVED } from "~/ui/UnsavedGuard";
 import { Failures } from "./Failures";
 import { ImpactDialog } from "./Impact";
 import { Logins, useLogIn } from "./Logins";
-import { Health, whereIs } from "./parts";
+import { Health, Place } from "./parts";
 import { draftKey } from "./queries";
 import { Review } from "./Review";
+import { Sessions } from "./Sessions";
 import { OrphanedDraft } from "./settings/OrphanedDraft";
 import { SourceSettings } from "./settings/SourceSettings";
 import css from "./sources.module.css";
@@ -48,7 +49,7 @@ export default function SourcePage() {
 }
 
 function Details({ source }: { source: Source }) {
-  const { name, state } = source;
+  const { name, state, settings, sessions = [] } = source;
   const can = useCan();
   const login = useLogIn(name);
   const sharedLogin = source.logins.find((it) => !it.client)?.state;
@@ -56,9 +57,11 @@ function Details({ source }: { source: Source }) {
   const { view, tabs } = useViews({
     tools: { label: "Tools", count: source.tools },
     review: { label: "Review", count: source.unreviewed },
+    sessions: { label: "Sessions", count: sessions.length },
     log: { label: "Log" },
     settings: { label: "Settings" },
   });
+  const hasSessions = settings.per_session || settings.per_client;
   const actions = (
     <>
       {can("source.restart") && state !== "disabled" && <RestartButton name={name} />}
@@ -85,9 +88,9 @@ function Details({ source }: { source: Source }) {
           <Health source={source} />
         </span>
       }
-      description={<code>{whereIs(source)}</code>}
+      description={<Place source={source} />}
       actions={actions}
-      tabs={tabs}
+      tabs={tabs.filter((tab) => hasSessions || tab.isCurrent || tab.to !== "?view=sessions")}
     >
       <div className={css.cause}>
         <Logins source={source} action={login} />
@@ -96,6 +99,7 @@ function Details({ source }: { source: Source }) {
       </div>
       {view === "tools" && <Tools source={source} />}
       {view === "review" && <Review source={name} />}
+      {view === "sessions" && <Sessions source={source} />}
       {view === "log" && <Log name={name} />}
       {view === "settings" && <SourceSettings source={source} />}
       {isRemoving && <RemoveDialog name={name} onClose={() => setRemoving(false)} />}

@@ -16,7 +16,7 @@ import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 
 import { useAddition } from "./add/addition";
 import { AddSourceDialog } from "./AddSourceDialog";
-import { causesOf, Health, KindIcon, whereIs } from "./parts";
+import { causesOf, Health, KindIcon, Place } from "./parts";
 import css from "./sources.module.css";
 
 /** Why it fails, or else what awaits review, or else where it is. */
@@ -26,7 +26,7 @@ function Detail({ source }: { source: Source }) {
     const names = visible(source.unreviewedNames?.join(", ") ?? "");
     return <code title={names}>{names}</code>;
   }
-  if (!cause) return <code>{whereIs(source)}</code>;
+  if (!cause) return <Place source={source} />;
   // A row has room for the process's own words only.
   const text = cause === source.cause ? (source.lastOutput ?? cause) : cause;
   return (

@@ -1,7 +1,7 @@
 import { Box, Folder, Globe, type LucideIcon, SquareTerminal } from "lucide-react";
 
 import type { Source, SourceKind, SourceState } from "~/api/schema";
-import { capitalize } from "~/lib/format";
+import { capitalize, count } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Status, type Tone } from "~/ui/Badge";
 
@@ -22,7 +22,7 @@ export function KindIcon({ kind }: { kind: SourceKind }) {
   );
 }
 
-const TONES: Record<SourceState, Tone> = {
+export const TONES: Record<SourceState, Tone> = {
   ready: "green",
   starting: "accent",
   failed: "red",
@@ -45,9 +45,32 @@ export function causesOf(source: Source) {
   return causes.filter((cause) => typeof cause === "string");
 }
 
+const isWell = (state: SourceState) => state === "idle" || state === "ready";
+
 export function Health({ source }: { source: Source }) {
   if (needsLogin(source)) return <Status tone="amber">Needs a login</Status>;
-  return <Status tone={TONES[source.state]}>{capitalize(source.state)}</Status>;
+  const { state, sessions = [] } = source;
+  const failed = sessions.filter((session) => session.state === "failed").length;
+  const running = sessions.filter((session) => session.state === "ready").length;
+  // Where callers have their own, its state is that of the instance that only lists its tools.
+  if (isWell(state)) {
+    if (failed > 0) return <Status tone="amber">{`${failed} of ${sessions.length} failed`}</Status>;
+    if (running > 0) return <Status tone="green">{count(running, "session")}</Status>;
+    if (source.settings.per_session) return <Status>Per session</Status>;
+  }
+  return <Status tone={TONES[state]}>{capitalize(state)}</Status>;
+}
+
+/** Where it is, and for one that rests between sessions, that nothing is amiss. */
+export function Place({ source }: { source: Source }) {
+  const { state, settings, sessions = [] } = source;
+  const isResting = settings.per_session && isWell(state) && sessions.length === 0;
+  return (
+    <>
+      {isResting && "Starts with each session’s first call · "}
+      <code>{whereIs(source)}</code>
+    </>
+  );
 }
 
 /** Its URL, its folder or its command line. */

@@ -2,7 +2,7 @@ import { Play } from "lucide-react";
 import { useState } from "react";
 
 import { useAction, useCan } from "~/api/gateway";
-import { useClients, usePendingApprovals, useTools } from "~/api/hooks";
+import { useClients, usePendingApprovals, useSources, useTools } from "~/api/hooks";
 import type { Tool } from "~/api/schema";
 import { useUnsaved } from "~/api/unsaved";
 import { isObject, parseObject, prettyJson } from "~/lib/json";
@@ -12,6 +12,7 @@ import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
 import { JsonView, PlainText } from "~/ui/code";
 import { Dialog } from "~/ui/Dialog";
+import { FolderField } from "~/ui/FolderField";
 import { Field, Select, Textarea } from "~/ui/form";
 import { Row, Section } from "~/ui/layout";
 import { ErrorNote, Loaded, Note } from "~/ui/states";
@@ -67,8 +68,12 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
   const parsed = json === undefined ? fromForm : parseObject(json);
   // A form that has not loaded looks like one that needs no arguments.
   const given = siblings.data && parsed.value;
+  // One for all tools, since a person tries several in the same project.
+  const [folder = "", keepFolder] = useUnsaved<string>("folder to try in", { isPrivate: true });
+  const source = useSources().data?.find(({ name }) => name === tool.source);
   const run = () => {
-    if (client && given) call.run({ client, tool: tool.id, arguments: given });
+    if (!client || !given) return;
+    call.run({ client, tool: tool.id, arguments: given, folder: folder.trim() || undefined });
   };
 
   const actions = mayCall && (
@@ -132,7 +137,15 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
                 />
               </Field>
             )}
-            {view === "definition" && <JsonView label="Definition" value={definition} />}
+            {view === "definition" ? (
+              <JsonView label="Definition" value={definition} />
+            ) : (
+              <FolderField
+                value={folder}
+                isExpected={Boolean(source?.settings.per_session)}
+                onValue={keepFolder}
+              />
+            )}
           </>
         )}
       </Loaded>

@@ -33,6 +33,7 @@ export function useTrial(id: string, definition: Definition, inputSchema: unknow
   const connection = useConnection();
   const parameters = fieldsIn(inputSchema);
   const [values, setValues] = useState<Values>();
+  const [folder, setFolder] = useState("");
   const [last, setLast] = useState<Run>();
   const running = useRef<AbortController>(undefined);
   // Once the editor is gone, nobody could stop it.
@@ -47,7 +48,8 @@ export function useTrial(id: string, definition: Definition, inputSchema: unknow
     // The form's fields lag behind the last keys that were typed.
     const { analysis } = await connection.request("workflow.check", { id, definition });
     const given = Object.fromEntries(fieldsIn(analysis.inputSchema).map(argument));
-    return connection.request("workflow.run", { id, definition, arguments: given }, { signal });
+    const params = { id, definition, arguments: given, folder: folder.trim() || undefined };
+    return connection.request("workflow.run", params, { signal });
   };
   const run = async () => {
     if (running.current) return;
@@ -63,6 +65,8 @@ export function useTrial(id: string, definition: Definition, inputSchema: unknow
     parameters,
     values,
     setValues,
+    folder,
+    setFolder,
     state: last?.state,
     trace: last?.trace,
     refusal: last?.refusal,

@@ -3,7 +3,7 @@
 import { useDialogDraft } from "~/api/dialogDraft";
 import type { App } from "~/api/schema";
 
-import { type Draft, draftOf } from "../form/draft";
+import { complete, type Draft, draftOf } from "../form/draft";
 import { forgetMarks, forgetting, type Mark } from "../form/marks";
 import { redact } from "../form/redact";
 
@@ -49,6 +49,7 @@ export function useAddition() {
   const kept = useDialogDraft<Addition>("new source", {
     isPrivate: true,
     redact: (it) => ({ ...it, draft: redact(it.draft), paste: redactPaste(it.paste) }),
+    complete: (it) => ({ ...it, draft: complete(it.draft) }),
   });
   return { ...kept, value: kept.value ?? BLANK };
 }

@@ -1,5 +1,5 @@
 import { type Bound, SwitchSetting, TextSetting } from "./controls";
-import { settingsOf } from "./draft";
+import { type Draft, SESSION_FOLDER, settingsOf } from "./draft";
 import { SecretMarks } from "./SecretMarks";
 
 const ARGUMENTS =
@@ -9,6 +9,7 @@ const SECRETS = "Keys and tokens are moved to the secret store.";
 /** Where a source of the draft's kind is found, and which of those values are secret. */
 export function PlaceFields({ form }: { form: Bound }) {
   const { draft, disabled, onDraft } = form;
+  const folder = draft.per_session ? SESSION_FOLDER : "~/project";
   return (
     <>
       {draft.kind === "stdio" && (
@@ -25,8 +26,8 @@ export function PlaceFields({ form }: { form: Bound }) {
           <TextSetting
             form={form}
             name="cwd"
-            hint="Where it starts, on the gateway’s machine."
-            placeholder="~/project"
+            hint={`Where it starts, on the gateway’s machine. By default, the ${draft.per_session ? "session’s folder" : "gateway’s own"}.`}
+            placeholder={folder}
           />
         </>
       )}
@@ -48,9 +49,10 @@ export function PlaceFields({ form }: { form: Bound }) {
           name="root"
           required
           hint="On the gateway’s machine. Agents reach nothing outside it."
-          placeholder="~/project"
+          placeholder={folder}
         />
       )}
+      <SessionSwitch form={form} />
       {!disabled && (
         <SecretMarks
           settings={settingsOf(draft)}
@@ -59,6 +61,27 @@ export function PlaceFields({ form }: { form: Bound }) {
         />
       )}
     </>
+  );
+}
+
+function SessionSwitch({ form }: { form: Bound }) {
+  const variable = <code>{SESSION_FOLDER}</code>;
+  const hints = {
+    stdio: (
+      <>
+        Each running agent gets a process, started in its folder and ended with it. Write {variable}{" "}
+        for that folder, above or in the sandbox.
+      </>
+    ),
+    http: <>Each running agent gets a connection. Write {variable} above for its folder.</>,
+    files: <>With {variable} above, each running agent reaches the project that it has open.</>,
+  };
+  const onDraft = (draft: Draft) => {
+    const needsRoot = draft.kind === "files" && draft.per_session && !draft.root.trim();
+    form.onDraft(needsRoot ? { ...draft, root: SESSION_FOLDER } : draft);
+  };
+  return (
+    <SwitchSetting form={{ ...form, onDraft }} name="per_session" hint={hints[form.draft.kind]} />
   );
 }
 

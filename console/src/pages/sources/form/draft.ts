@@ -24,7 +24,11 @@ const DEFAULTS = {
   lazy: false,
   shared: true,
   per_client: false,
+  per_session: false,
 };
+
+/** Stands for each session's own folder, in the settings of a `per_session` source. */
+export const SESSION_FOLDER = "${session:folder}";
 
 export type Toggle = keyof typeof DEFAULTS;
 const TOGGLES = Object.keys(DEFAULTS) as Toggle[];
@@ -135,6 +139,16 @@ export function draftOf(settings: SourceSettings) {
     ...recordOf(AMOUNTS, (key) => `${settings[key] ?? ""}`),
     marks: [] as Mark[],
   };
+}
+
+/** A stored draft, with the defaults of the settings that have been added since. */
+export function complete(draft: Draft): Draft {
+  const blank = draftOf({});
+  const withLogin = <T extends { oauth: OAuthDraft }>(part: T) => ({
+    ...part,
+    oauth: { ...blank.oauth, ...part.oauth },
+  });
+  return { ...blank, ...withLogin(draft), clients: mapValues(draft.clients, withLogin) };
 }
 
 function placeOf(draft: Draft): SourceSettings {

@@ -10,6 +10,7 @@ import {
   type OAuthDraft,
   oauthOf,
   type OwnDraft,
+  SESSION_FOLDER,
   settingsOf,
 } from "./draft";
 import { labelAt } from "./labels";
@@ -104,10 +105,15 @@ function connectionFaults(kind: Draft["kind"], draft: OwnDraft): Fault[] {
   ];
 }
 
+/** `$${` is how a setting writes those two characters themselves. */
+const namesFolder = (draft: Draft) =>
+  JSON.stringify(settingsOf(draft)).replaceAll("$${", "").includes(SESSION_FOLDER);
+
 export function faultsOf(draft: Draft): Fault[] {
   const { kind, marks, clients } = draft;
   const shared = { ...draft, hasLogin: Boolean(oauthOf(draft.oauth)) };
   const lost = "A marked value is no longer in the settings.";
+  const lacksSession = draft.enabled && !draft.per_session && namesFolder(draft);
   return [
     ...forgotten(draft, kind === "stdio" ? ["args"] : kind === "http" ? ["url"] : []),
     ...at(["url"], kind === "http" && urlFault(draft.url)),
@@ -115,6 +121,7 @@ export function faultsOf(draft: Draft): Fault[] {
     ...Object.entries(clients).flatMap(([client, own]) =>
       below(["clients", client], connectionFaults(kind, own)),
     ),
+    ...at(["per_session"], lacksSession && `Switch it on to use ${SESSION_FOLDER}.`),
     ...at(["marks"], !areInPlace(marks, settingsOf(draft)) && lost),
     ...at(["effects"], pairsFault(draft.effects, "=", { values: EFFECTS })),
     ...at(["tags"], pairsFault(draft.tags, "=", { repeats: true })),

@@ -32,6 +32,7 @@ export const LABELS = {
   hasLogin: "A login of its own",
   shared: "Offer it to other clients too",
   per_client: "Separate every caller",
+  per_session: "One for each session",
   enabled: "Enabled",
   read_only: "Read-only",
   write_approval: "Writes need approval",

@@ -31,7 +31,11 @@ export function MoreSettings({ form }: { form: Bound }) {
             .join(", ")}
         >
           <FieldRow>
-            {amount("timeout_seconds", "300", "Seconds that one call may run.")}
+            {amount(
+              "timeout_seconds",
+              "300",
+              "Seconds that one call may run. A task has a day, unless this is set.",
+            )}
             {amount(
               "start_timeout_seconds",
               draft.kind === "stdio" ? "180" : "30",
@@ -48,8 +52,10 @@ export function MoreSettings({ form }: { form: Bound }) {
               <FieldRow>
                 {amount(
                   "idle_seconds",
-                  draft.per_client && !draft.lazy ? "3600" : "300",
-                  "Seconds until it stops, if it is started when needed or for each caller.",
+                  (draft.per_client || draft.per_session) && !draft.lazy ? "3600" : "300",
+                  draft.per_session && !draft.lazy
+                    ? "Seconds from a session’s last call until its own stops. If blank, never while its toolcrib stdio runs."
+                    : "Seconds from its last call until it stops, if it is started when needed or for each caller.",
                 )}
                 {amount("max_concurrent_calls", "256", "Further calls wait for a place.")}
               </FieldRow>

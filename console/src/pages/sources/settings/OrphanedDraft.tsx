@@ -7,7 +7,7 @@ import { Row, Stack } from "~/ui/layout";
 import { Note } from "~/ui/states";
 
 import { useAddition } from "../add/addition";
-import type { Draft } from "../form/draft";
+import { complete, type Draft } from "../form/draft";
 import { draftKey } from "../queries";
 import css from "../sources.module.css";
 import { SettingChange } from "./SettingChange";
@@ -19,7 +19,7 @@ export function OrphanedDraft({ name }: { name: string }) {
   const navigate = useNavigate();
   if (!edit) return null;
   const addAgain = () => {
-    addition.change({ ...addition.value, name, draft: edit.value, isPasting: false });
+    addition.change({ ...addition.value, name, draft: complete(edit.value), isPasting: false });
     keep(undefined);
     void navigate("/sources");
   };

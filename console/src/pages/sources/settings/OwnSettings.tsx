@@ -17,7 +17,7 @@ export function OwnSettings({ form }: { form: Bound }) {
   const clients = partOf(form, "clients");
   const names = Object.keys(clients.draft);
   const others = useClients().data?.filter(({ name }) => !names.includes(name)) ?? [];
-  const { shared, per_client, kind } = form.draft;
+  const { shared, per_client, per_session, kind } = form.draft;
   const remove = (client: string) =>
     clients.onDraft(
       Object.fromEntries(Object.entries(clients.draft).filter(([it]) => it !== client)),
@@ -27,7 +27,7 @@ export function OwnSettings({ form }: { form: Bound }) {
       title={LABELS.clients}
       form={form}
       keys={["clients"]}
-      summary={[...names, !shared && "no others", per_client && "callers apart"]
+      summary={[...names, !shared && "no others", per_client && !per_session && "callers apart"]
         .filter(Boolean)
         .join(", ")}
     >
@@ -73,7 +73,11 @@ export function OwnSettings({ form }: { form: Bound }) {
       <SwitchSetting
         form={form}
         name="per_client"
-        hint="Each client, and each person behind one, gets a process or session. For servers that hold state, such as a browser."
+        hint={
+          per_session
+            ? `No effect while “${LABELS.per_session}” is on, which keeps them apart already.`
+            : "One process or connection for each client, subject and set of roots. For servers that hold state, such as a browser."
+        }
       />
     </Fold>
   );

@@ -11,7 +11,7 @@ import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
 import { toast } from "~/ui/toast";
 
-import { draftOf, settingsOf } from "../form/draft";
+import { complete, draftOf, settingsOf } from "../form/draft";
 import { faultsOf, obstacleOf } from "../form/faults";
 import { LABELS } from "../form/labels";
 import { secretsOf } from "../form/marks";
@@ -30,7 +30,7 @@ export function SourceSettings({ source: { name, settings, revision } }: { sourc
   const edit = useDraft(
     draftKey(name),
     { value: draftOf(settings), revision },
-    { isSaving: update.isPending, isPrivate: true, redact, merge: mergeDrafts },
+    { isSaving: update.isPending, isPrivate: true, redact, complete, merge: mergeDrafts },
   );
   const { value: draft, base, conflict } = edit;
   const [hasTried, setTried] = useState(false);

@@ -7,6 +7,7 @@ import { isObject } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 import { JsonView, PlainText } from "~/ui/code";
+import { FolderField } from "~/ui/FolderField";
 import { Field, Form } from "~/ui/form";
 import { Row, Section, Stack } from "~/ui/layout";
 import { Empty, ErrorNote, Note } from "~/ui/states";
@@ -104,6 +105,7 @@ function Arguments({ trial, faults }: { trial: Trial; faults: Fault[] }) {
           )}
         </span>
       </Row>
+      <FolderField value={trial.folder} onValue={trial.setFolder} />
     </Form>
   );
 }
