@@ -204,7 +204,8 @@ impl Snapshot {
                 .zip(tool.contents())
                 .is_some_and(|(name, contents)| contents.is_new_prompt(call.client, &name));
         let nesting = Nesting { asking_inner, ..call.nesting };
-        decide(&Call { nesting, is_new, ..call }, self.rules_about(tool))
+        let root = call.client.folder.as_ref().and_then(|folder| tool.source.root(folder));
+        decide(&Call { nesting, is_new, root: root.as_deref(), ..call }, self.rules_about(tool))
     }
 
     /// One tool or stand-in for each source in which the client has something that is not blocked.

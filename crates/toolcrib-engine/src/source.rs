@@ -42,6 +42,11 @@ pub trait Source: Send + Sync {
         Ok(None)
     }
 
+    /// The real folder that its resolved paths are relative to, for a session in `folder`.
+    fn root(&self, _folder: &str) -> Option<String> {
+        None
+    }
+
     /// The arguments as they would really take effect, such as a path with its links followed.
     /// Rules judge these. Must change nothing.
     async fn resolve(&self, _tool: &str, arguments: &Json) -> Result<Json, SourceError> {

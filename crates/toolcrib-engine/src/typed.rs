@@ -41,6 +41,11 @@ pub trait TypedTool: Send + Sync + 'static {
         call: ClearedCall,
     ) -> Result<Output, SourceError>;
 
+    /// See [`Source::root`].
+    fn root(&self) -> Option<&str> {
+        None
+    }
+
     /// The members that rules should see in place of, or beside, those that were sent.
     async fn resolve(&self, _arguments: Self::Arguments) -> Result<Object, SourceError> {
         Ok(Object::new())
@@ -137,6 +142,10 @@ struct Typed<T>(T);
 impl<T: TypedTool> Source for Typed<T> {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         self.0.run(parse(call.arguments())?, call).await.map(Json::from)
+    }
+
+    fn root(&self, _: &str) -> Option<String> {
+        self.0.root().map(str::to_owned)
     }
 
     async fn resolve(&self, _: &str, arguments: &Json) -> Result<Json, SourceError> {

@@ -32,6 +32,8 @@ pub struct Call<'a> {
     pub tool: &'a ToolFacts,
     /// The arguments, with their paths resolved if the source can do that.
     pub arguments: &'a Json,
+    /// The folder that those paths are relative to, if that is certain.
+    pub root: Option<&'a str>,
     pub findings: &'a [Finding],
     pub nesting: Nesting<'a>,
     /// Whether it fetches a prompt that no operator has reviewed yet.
@@ -41,7 +43,15 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// A client's own call of a tool that calls no others, in which no guard has found anything.
     pub fn new(client: &'a Client, tool: &'a ToolFacts, arguments: &'a Json) -> Self {
-        Self { client, tool, arguments, findings: &[], nesting: Nesting::default(), is_new: false }
+        Self {
+            client,
+            tool,
+            arguments,
+            root: None,
+            findings: &[],
+            nesting: Nesting::default(),
+            is_new: false,
+        }
     }
 }
 

@@ -3,16 +3,17 @@
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use cel::common::types::CelString;
 use cel::extractors::This;
 use cel::parser::Parser;
-use cel::{Context, ExecutionError, IdedExpr, Value};
+use cel::{Context, ExecutionError, FunctionContext, IdedExpr, Value};
 use toolcrib_json::Json;
 
 use crate::Call;
 use crate::letter_case::Spellings;
 use crate::matches::matches;
 use crate::variables::Variables;
-use crate::within::within;
+use crate::within::{within, within_from};
 
 const MAX_CONDITION_CHARS: usize = 2000;
 /// Evaluation recurses on the caller's stack.
@@ -24,12 +25,23 @@ const FUNCTIONS: &str =
     "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
 const NAMES: &str = "args tool client subject folder has_folder int uint double string bytes bool list map null_type type";
 
+/// Holds [`Call::root`] for `within`. No condition can spell this name.
+const CALL_ROOT: &str = "@root";
+
 static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let mut context = Context::default();
     // Fails only for a name that CEL already has, which the tests would show.
-    let _ = context.add_function("within", |path: Arc<String>, folder: Arc<String>| {
-        within(&path, &folder).map_err(|cause| ExecutionError::function_error("within", cause))
-    });
+    let _ = context.add_function(
+        "within",
+        |call: &FunctionContext<'_, '_>, path: Arc<String>, folder: Arc<String>| {
+            let root = call.ptx.get_variable(CALL_ROOT);
+            match root.as_ref().and_then(|root| root.downcast_ref::<CelString<'_>>()) {
+                Some(root) => within_from(root.inner(), &path, &folder),
+                None => within(&path, &folder),
+            }
+            .map_err(|cause| ExecutionError::function_error("within", cause))
+        },
+    );
     let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
         matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
     });
@@ -141,6 +153,10 @@ impl Condition {
         let root: &Context<'_, '_> = &ROOT;
         let mut scope = root.new_inner_scope();
         scope.set_variable_resolver(variables);
+        // `folder` has its links resolved, as the root has. A path that a person wrote may not.
+        if let Some(call_root) = variables.root.filter(|_| self.uses_folder) {
+            scope.add_variable_from_value(CALL_ROOT, call_root);
+        }
         match scope.resolve(&self.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),

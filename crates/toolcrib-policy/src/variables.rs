@@ -21,6 +21,7 @@ pub(crate) struct Variables<'a> {
     subject: CelString<'a>,
     folder: Option<CelString<'a>>,
     has_folder: CelBool,
+    pub root: Option<&'a str>,
 }
 
 impl<'a> Variables<'a> {
@@ -40,6 +41,7 @@ impl<'a> Variables<'a> {
             subject: call.client.subject.as_deref().unwrap_or_default().into(),
             folder: call.client.folder.as_deref().map(Into::into),
             has_folder: call.client.folder.is_some().into(),
+            root: call.root,
         })
     }
 }

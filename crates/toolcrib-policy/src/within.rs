@@ -17,6 +17,15 @@ pub(crate) fn within(path: &str, folder: &str) -> Result<bool, String> {
     Ok(as_unix)
 }
 
+/// Likewise, where a relative `path` is known to start at `root`.
+pub(crate) fn within_from(root: &str, path: &str, folder: &str) -> Result<bool, String> {
+    let is_absolute = |path: &str| path.starts_with('/') || (has_drive(root) && has_drive(path));
+    if is_absolute(folder) && !is_absolute(path) {
+        return within(&format!("{root}/{path}"), folder);
+    }
+    within(path, folder)
+}
+
 fn compare(path: &str, folder: &str, windows: bool) -> Result<bool, String> {
     let inner = NormalizedPath::new(path, windows);
     let outer = NormalizedPath::new(folder, windows);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
+use futures_util::future::join_all;
 use toolcrib_engine::Catalog;
 use toolcrib_policy::{Client, Coverage};
 
@@ -91,6 +92,12 @@ impl Sources {
                 .then_some(instance)
         };
         self.current.load().iter().filter_map(wanting).collect()
+    }
+
+    /// Lends `folder` to those, and waits a while for them to start there.
+    pub async fn lend_folder(&self, client: &Client, folder: Arc<str>) {
+        let wanting = self.wanting_folder(client);
+        join_all(wanting.iter().map(|instance| instance.lend_folder(folder.clone()))).await;
     }
 
     /// In the order of their names.

@@ -6,6 +6,8 @@ use toolcrib_json::Json;
 
 use crate::{CallError, Record, Status};
 
+pub(crate) const SEAT_SEPARATOR: char = '/';
+
 /// Where an approval stands.
 ///
 /// ```text
@@ -88,9 +90,9 @@ pub struct Approval {
     pub id: String,
     /// Counts its changes, so that of two concurrent ones only the first is stored.
     pub revision: u32,
-    /// Digest of `tool_scope` and the exact arguments.
+    /// What a repeat finds it by: its [`call_scope`](Self::call_scope), and perhaps its session's seat.
     pub fingerprint: String,
-    /// Digest of the client, its subject, the tool's identity and the session's folder.
+    /// Digest of the client, its subject, the tool's identity and where the session works.
     pub tool_scope: String,
     /// Whether a repeat of the call joins it. It closes once its caller has received the reply.
     pub open: bool,
@@ -137,6 +139,11 @@ pub struct Approval {
 }
 
 impl Approval {
+    /// Digest of `tool_scope` and the exact arguments.
+    pub(crate) fn call_scope(&self) -> &str {
+        self.fingerprint.split(SEAT_SEPARATOR).next().unwrap_or_default()
+    }
+
     /// The approval's next revision, with its record's status following the new state.
     #[must_use]
     pub fn moved_to(&self, state: State) -> Self {

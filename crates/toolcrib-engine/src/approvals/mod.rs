@@ -6,8 +6,8 @@ mod decide;
 mod lifecycle;
 mod standing;
 
-pub(crate) use approval::AskCause;
 pub use approval::{Answer, Approval, Decision, State};
+pub(crate) use approval::{AskCause, SEAT_SEPARATOR};
 pub use decide::{Resolution, ResolveError};
 pub use lifecycle::Approvals;
 pub(crate) use lifecycle::MAX_PENDING;

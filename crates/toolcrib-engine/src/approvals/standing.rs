@@ -14,7 +14,7 @@ use crate::{Answer, Approval, Decision, Record, digest};
 pub struct Standing {
     /// The id of the approval that created it. With several hosts, `-1`, `-2` and so on are added.
     pub id: String,
-    /// That approval's `fingerprint` or its `tool_scope`, or the digest of a caller and a host.
+    /// That approval's `call_scope` or its `tool_scope`, or the digest of a caller and a host.
     pub scope: String,
     pub client: String,
     /// The one subject of that client that it covers. Absent, it covers calls that have none.
@@ -63,7 +63,7 @@ impl Standing {
         match answer.decision {
             Decision::AllowAlways => {
                 let arguments = Some(approval.arguments.clone());
-                vec![Self { arguments, ..for_scope(&approval.fingerprint) }]
+                vec![Self { arguments, ..for_scope(approval.call_scope()) }]
             }
             Decision::AllowTool => {
                 let expires_at_ms = Some(answer.at_ms.saturating_add(millis(duration)));

@@ -187,12 +187,12 @@ impl Gate {
         if judged.ruling.outcome == Outcome::Allow {
             return Ok(Step::Done(self.run(request, &judged, judged.record(request), None).await));
         }
-        let key = ApprovalKey::new(request, &mut judged).await;
+        let key = ApprovalKey::new(request, &mut judged, &self.seats).await;
         let refused = |error| Abort::Refused(judged.refusal(request, error));
         let key = key.map_err(refused)?;
 
         let store = &self.approvals.store;
-        if let Some(open) = store.open_approval(&key.fingerprint).await? {
+        if let Some(open) = store.open_approval(&key.fingerprint()).await? {
             // `current` may expire and close it, and then this request must not join it.
             let current = self.approvals.current(&open.id).await?;
             hold.approval = current.filter(|approval| approval.open).map(|approval| approval.id);
@@ -243,8 +243,8 @@ impl Gate {
         if judged.ruling.outcome == Outcome::Allow && approval.state == State::Pending {
             return start_over("it no longer needs approval").await;
         }
-        let key = ApprovalKey::new(request, &mut judged).await.ok();
-        let Some(key) = key.filter(|key| key.fingerprint == approval.fingerprint) else {
+        let key = ApprovalKey::new(request, &mut judged, &self.seats).await.ok();
+        let Some(key) = key.filter(|key| key.call_scope == approval.call_scope()) else {
             return start_over("the tool or its target changed").await;
         };
 

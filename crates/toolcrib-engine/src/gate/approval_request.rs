@@ -4,8 +4,8 @@ use toolcrib_json::Json;
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Outcome, Reason};
 
-use super::{Gate, Judged};
-use crate::approvals::AskCause;
+use super::{Gate, Judged, Seats};
+use crate::approvals::{AskCause, SEAT_SEPARATOR};
 use crate::{
     Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
     truncate, visible, visible_line,
@@ -16,17 +16,23 @@ pub const MAX_REVIEW_BYTES: usize = 1 << 20;
 
 /// Identifies a call among the approvals.
 pub(super) struct ApprovalKey {
-    /// Digest of the client, its subject, the tool and the session's folder.
-    pub tool_scope: String,
+    /// Digest of the client, its subject, the tool and where the session works.
+    tool_scope: String,
     /// Digest of `tool_scope` and the arguments, both as sent and as resolved.
-    pub fingerprint: String,
+    pub call_scope: String,
+    /// Its session's [seat](Seats), if the call runs in a process of that session's own.
+    seat: Option<usize>,
     /// The key of the same call from no folder, if the tool does the same from any.
     anywhere: Option<Box<Self>>,
 }
 
 impl ApprovalKey {
     /// Also resolves the arguments, if no rule needed that.
-    pub(super) async fn new(request: &Request, judged: &mut Judged) -> Result<Self, CallError> {
+    pub(super) async fn new(
+        request: &Request,
+        judged: &mut Judged,
+        seats: &Seats,
+    ) -> Result<Self, CallError> {
         let tool = judged.tool.clone();
         let resolved = match judged.resolved.take() {
             Some(resolved) => resolved,
@@ -38,9 +44,9 @@ impl ApprovalKey {
         let sent = request.arguments.canonical();
         let real = resolved.canonical();
         judged.resolved = Some(resolved);
-        let key_in = |folder: Option<&str>| {
+        let key_in = |place: Option<&str>| {
             let owner: Vec<_> =
-                [&request.client, subject, &identity].into_iter().chain(folder).collect();
+                [&request.client, subject, &identity].into_iter().chain(place).collect();
             let tool_scope = digest(&owner);
             // Approving `notes.txt` must not cover a private file that it is later linked to.
             let targets = judged.ruling.findings().filter_map(|finding| match finding {
@@ -49,11 +55,24 @@ impl ApprovalKey {
             });
             let parts: Vec<_> =
                 [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
-            Self { fingerprint: digest(&parts), tool_scope, anywhere: None }
+            Self { call_scope: digest(&parts), tool_scope, seat: None, anywhere: None }
         };
-        let folder = judged.client.folder.as_deref();
-        let is_alike = folder.is_some() && !judged.snapshot.runs_in_folder(&tool);
-        Ok(Self { anywhere: is_alike.then(|| Box::new(key_in(None))), ..key_in(folder) })
+        let place = place(request, judged);
+        let key = key_in(place.as_deref());
+        if !judged.snapshot.runs_in_folder(&tool) {
+            return Ok(Self { anywhere: place.is_some().then(|| Box::new(key_in(None))), ..key });
+        }
+        let place = digest(&[&request.client, subject, &place.unwrap_or_default()]);
+        let relay = request.context.session.relay.as_ref();
+        Ok(Self { seat: relay.map(|relay| seats.take(place, relay)), ..key })
+    }
+
+    /// See [`Approval::fingerprint`].
+    pub(super) fn fingerprint(&self) -> String {
+        match self.seat {
+            Some(seat) => format!("{}{SEAT_SEPARATOR}{seat}", self.call_scope),
+            None => self.call_scope.clone(),
+        }
     }
 
     /// A pending approval. Fails for a call that cannot work, so that nobody is asked about it.
@@ -98,7 +117,7 @@ impl ApprovalKey {
             record: Record { status: Status::Pending, approval_id: Some(id.clone()), ..record },
             id,
             revision: 0,
-            fingerprint: self.fingerprint,
+            fingerprint: self.fingerprint(),
             tool_scope: self.tool_scope,
             open: true,
             state: State::Pending,
@@ -131,7 +150,7 @@ impl Gate {
         let is_unguarded = judged.ruling.findings().next().is_none();
         for key in [key].into_iter().chain(key.anywhere.as_deref()) {
             for scope in
-                [&key.fingerprint].into_iter().chain(is_unguarded.then_some(&key.tool_scope))
+                [&key.call_scope].into_iter().chain(is_unguarded.then_some(&key.tool_scope))
             {
                 if let Some(standing) = self.approvals.standing_for(scope).await? {
                     return Ok(Some(standing));
@@ -140,6 +159,17 @@ impl Gate {
         }
         Ok(None)
     }
+}
+
+/// Where the session works: its folder, or its first root if that is on another machine.
+fn place(request: &Request, judged: &Judged) -> Option<String> {
+    let Judged { snapshot, client, tool, .. } = judged;
+    client.folder.as_deref().map(str::to_owned).or_else(|| {
+        // For any other call the client is not asked, so a repeat might not know its roots.
+        let roots = request.context.session.workspace.roots.as_ref();
+        let roots = roots.filter(|_| snapshot.depends_on_workspace(client, tool))?;
+        roots.items()?.first()?.get("uri")?.to().ok()
+    })
 }
 
 async fn cause(request: &Request, judged: &Judged) -> AskCause {

@@ -30,7 +30,7 @@ impl Gate {
         mut judged: Judged,
         approver: &dyn Approver,
     ) -> Result<(Judged, Option<String>), Box<Refusal>> {
-        let key = ApprovalKey::new(request, &mut judged).await;
+        let key = ApprovalKey::new(request, &mut judged, &self.seats).await;
         let refused = |error| judged.refusal(request, error);
         let approval = key.map_err(refused)?.draft(request, &judged).await.map_err(refused)?;
         if let Err(why) = approver.decide(&approval).await {
@@ -42,8 +42,8 @@ impl Gate {
 
         // The grant, the rules or the tool may have changed during the wait.
         let mut judged = self.judge(request).await?;
-        let key = ApprovalKey::new(request, &mut judged).await;
-        if key.is_ok_and(|key| key.fingerprint == approval.fingerprint) {
+        let key = ApprovalKey::new(request, &mut judged, &self.seats).await;
+        if key.is_ok_and(|key| key.call_scope == approval.call_scope()) {
             return Ok((judged, approval.basis));
         }
         let stale =

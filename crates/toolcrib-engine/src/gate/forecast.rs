@@ -66,8 +66,8 @@ impl Gate {
         judged: &mut Judged,
     ) -> Result<Prediction, CallError> {
         let failed = |error| CallError::Failed(format!("The gateway's store failed: {error}"));
-        let key = ApprovalKey::new(request, judged).await?;
-        let open = self.approvals.store.open_approval(&key.fingerprint).await;
+        let key = ApprovalKey::new(request, judged, &self.seats).await?;
+        let open = self.approvals.store.open_approval(&key.fingerprint()).await;
         let mut open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
         // A real repeat would withdraw such an approval and start over.
         if let Some(allowed) = open.as_ref().filter(|approval| approval.state == State::Allowed)

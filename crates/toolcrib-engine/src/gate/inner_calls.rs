@@ -110,7 +110,7 @@ impl Gate {
             "it has changed since the outer call began".to_owned()
         } else if judged.ruling.outcome == Outcome::Allow {
             return Ok((judged, record));
-        } else if let Ok(key) = ApprovalKey::new(request, &mut judged).await
+        } else if let Ok(key) = ApprovalKey::new(request, &mut judged, &self.seats).await
             && let Ok(Some(standing)) = self.standing_for(&key, &judged).await
         {
             return Ok((judged, record.approved_under(standing)));

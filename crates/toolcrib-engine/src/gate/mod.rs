@@ -11,6 +11,7 @@ mod judge;
 mod lineage;
 mod rate_limits;
 mod rules;
+mod seats;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ use self::judge::{Judged, Refusal};
 use self::lineage::Lineage;
 use self::rate_limits::Counters;
 use self::rules::Case;
+use self::seats::Seats;
 use crate::event::Events;
 use crate::snapshot::CurrentSnapshot;
 use crate::{
@@ -45,10 +47,11 @@ pub struct Gate {
     audit: AuditLog,
     approvals: Arc<Approvals>,
     rate_limits: Mutex<Counters>,
+    seats: Seats,
     /// Where this process listens.
     listeners: ArcSwap<Vec<Destination>>,
     events: Events,
-    /// Approved calls, which run to their end whatever their callers do.
+    /// Approved calls and MCP tasks, which run to their end whatever their callers do.
     tasks: TaskTracker,
 }
 
@@ -67,6 +70,7 @@ impl Gate {
             audit: AuditLog::start(store.clone(), events.clone()),
             approvals: Arc::new(Approvals::new(store, snapshot, events.clone())),
             rate_limits: Mutex::default(),
+            seats: Seats::default(),
             listeners: ArcSwap::default(),
             events,
             tasks: TaskTracker::new(),
@@ -154,7 +158,12 @@ impl Gate {
         granted.is_some_and(|(tool, client)| snapshot.depends_on_workspace(&client, &tool))
     }
 
-    /// Waits for the approved calls that are running, and for the audit log.
+    /// Runs `work`, which no request waits for, so that [`drain`](Self::drain) waits for it.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(work);
+    }
+
+    /// Waits for the calls that run without a request, and for the audit log.
     pub async fn drain(&self) {
         self.tasks.close();
         self.tasks.wait().await;

@@ -80,6 +80,11 @@ impl Root {
         Self::open(&Settings { root: root.to_owned(), ..Settings::default() }).unwrap()
     }
 
+    /// Its path, with links resolved.
+    pub(crate) fn real_path(&self) -> Option<&str> {
+        dunce::simplified(self.aliases.last()?).to_str()
+    }
+
     /// What follows the root in an absolute path.
     fn relative<'p>(&self, absolute: &'p Path) -> Result<&'p Path, FileError> {
         (self.aliases.iter().filter_map(|root| absolute.strip_prefix(root).ok()))

@@ -118,6 +118,10 @@ impl<O: FileTool> TypedTool for Tool<O> {
         O::DESCRIPTION
     }
 
+    fn root(&self) -> Option<&str> {
+        self.root.real_path()
+    }
+
     async fn resolve(&self, operation: O) -> Result<Object, SourceError> {
         let resolve = |operation: &O, resolved: &ResolvedPath<'_>| {
             Ok(operation.defaulted().with("path", &*resolved.path()))

@@ -1,10 +1,13 @@
 //! `tool.call` and `policy.explain`: a call through the gate, made as a client.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot, blocking};
+use toolcrib_engine::{
+    CallContext, CallError, Forecast, Output, Problem, Request, Snapshot, blocking,
+};
 use toolcrib_json::Json;
 use toolcrib_mcp::{AgentSession, Workspace};
 use toolcrib_policy::Outcome;
@@ -53,7 +56,7 @@ pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallConte
 
 pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    let session = session_for(context, &request, params.folder, params.cwd).await;
+    let session = session_for(context, &request, params.folder, params.cwd).await?;
     let request = request.with_context(CallContext { session, ..call_context(context) });
     match context.gateway.gate.call(&request).await {
         Ok(result) => Ok(Called { result, pending_approval: None }),
@@ -104,7 +107,7 @@ pub struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    let session = session_for(context, &request, params.folder, params.cwd).await;
+    let session = session_for(context, &request, params.folder, params.cwd).await?;
     let in_force = context.gateway.in_force();
     let snapshot = in_force.snapshot.clone();
     explanation(context, &in_force.setup, snapshot, params.subject, session, request).await
@@ -164,16 +167,38 @@ async fn session_for(
     request: &Request,
     folder: Option<String>,
     cwd: Option<String>,
-) -> AgentSession {
-    let cwd = cwd.filter(|_| context.gateway.gate.depends_on_workspace(request));
-    session_in(context, folder.or(cwd)).await
+) -> Result<AgentSession> {
+    let gateway = &context.gateway;
+    let is_given = folder.is_some();
+    let session = match session_in(context, folder.or(cwd)).await {
+        Err(_) if !is_given => AgentSession::default(),
+        session => session?,
+    };
+    let snapshot = gateway.gate.snapshot();
+    let access = snapshot.access(&request.client);
+    if let Some((access, folder)) = access.zip(session.workspace.folder.clone())
+        && access.view.find(&request.tool).is_none()
+    {
+        gateway.sources.lend_folder(&access.client, folder).await;
+    }
+    let counts = is_given || gateway.gate.depends_on_workspace(request);
+    Ok(if counts { session } else { AgentSession::default() })
 }
 
-/// A session without a relay or roots. It has no folder if `folder` is not one.
-pub(super) async fn session_in(context: &Context, folder: Option<String>) -> AgentSession {
+/// A session without a relay or roots. It has no folder if `folder` is not a project.
+pub(super) async fn session_in(context: &Context, folder: Option<String>) -> Result<AgentSession> {
+    let Some(path) = folder else { return Ok(AgentSession::default()) };
     let home = context.gateway.gate.snapshot().home.clone();
-    let folder = blocking(move || home.session_folder(None, folder.as_deref())).await;
-    AgentSession { workspace: Workspace { folder, roots: None }, ..AgentSession::default() }
+    let folder = blocking(move || {
+        if Path::new(&path).is_absolute() && Path::new(&path).is_dir() {
+            return Ok(home.session_folder(None, Some(&path)));
+        }
+        let why =
+            format!("`{path:.200}` is not the full path of a folder on the gateway's machine");
+        Err(AdminError::invalid(Problem::new(why).field("folder")))
+    });
+    let workspace = Workspace { folder: folder.await?, roots: None };
+    Ok(AgentSession { workspace, ..AgentSession::default() })
 }
 
 /// Unlike the client, an operator is told the real reason.

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures_util::future::join_all;
 use toolcrib_engine::{Caller, ClientAccess, Gate, Snapshot};
 use toolcrib_serve::{Agent, ClientListing, EnabledToolsets, Toolset as ListedToolset};
-use toolcrib_sources::Instance;
 
 use super::provider_token::ProviderToken;
 use crate::runtime::{Gateway, links, pending_message};
@@ -41,11 +39,6 @@ impl ConfiguredAgent {
         };
         Self { gateway, name, subject, principal, token, is_local: false }
     }
-
-    fn wanting_folder(&self) -> Vec<Arc<Instance>> {
-        let access = self.access(&self.gateway.gate.snapshot());
-        access.map(|access| self.gateway.sources.wanting_folder(&access.client)).unwrap_or_default()
-    }
 }
 
 impl Caller for ConfiguredAgent {
@@ -75,12 +68,14 @@ impl Agent for ConfiguredAgent {
     }
 
     fn is_folder_wanted(&self) -> bool {
-        self.is_local && !self.wanting_folder().is_empty()
+        let access = self.is_local.then(|| self.access(&self.gateway.gate.snapshot())).flatten();
+        access.is_some_and(|access| !self.gateway.sources.wanting_folder(&access.client).is_empty())
     }
 
     async fn lend_folder(&self, folder: Arc<str>) {
-        join_all(self.wanting_folder().iter().map(|instance| instance.lend_folder(folder.clone())))
-            .await;
+        if let Some(access) = self.access(&self.gateway.gate.snapshot()) {
+            self.gateway.sources.lend_folder(&access.client, folder).await;
+        }
     }
 
     fn gate(&self) -> &Gate {

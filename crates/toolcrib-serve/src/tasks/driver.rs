@@ -42,7 +42,8 @@ impl Driver {
     pub(super) fn spawn(mut self, attempt: Option<Attempt>) {
         self.live.leave_request();
         self.tasks.live.lock().insert(self.id.clone(), self.live.clone());
-        tokio::spawn(async move {
+        let agent = self.live.agent();
+        agent.gate().spawn(async move {
             let stopped = self.live.stopped.clone();
             stopped.run_until_cancelled(self.drive(attempt)).await;
             let mut live = self.tasks.live.lock();

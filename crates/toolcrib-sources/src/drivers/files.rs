@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use lru::LruCache;
+use same_file::Handle;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use toolcrib_engine::{
@@ -57,7 +58,13 @@ async fn open(settings: Settings) -> Result<Vec<ToolSpec>, String> {
 /// The file tools for each session's folder.
 struct Folders {
     settings: Settings,
-    open: Mutex<LruCache<String, Vec<ToolSpec>>>,
+    open: Mutex<LruCache<String, OpenFolder>>,
+}
+
+struct OpenFolder {
+    /// Tells whether the path still names this folder.
+    handle: Option<Handle>,
+    tools: Vec<ToolSpec>,
 }
 
 /// One of the file tools, on the folder of whichever session calls it.
@@ -80,13 +87,20 @@ impl Source for SessionTool {
 
     async fn in_folder(&self, folder: &str) -> Result<Option<Arc<dyn Source>>, SourceError> {
         let Folders { settings, open: opened } = &*self.folders;
+        let root = path_with_folder(&settings.root, folder);
+        let path = root.clone();
+        let handle = blocking(move || Handle::from_path(path).ok()).await;
         let mut opened = opened.lock().await;
-        if !opened.contains(folder) {
-            let root = path_with_folder(&settings.root, folder);
-            let specs = open(Settings { root, ..settings.clone() }).await;
-            opened.put(folder.to_owned(), specs.map_err(SourceError::NeverSent)?);
+        if opened.peek(folder).is_none_or(|known| known.handle != handle) {
+            let tools = open(Settings { root, ..settings.clone() }).await;
+            let tools = tools.map_err(SourceError::NeverSent)?;
+            opened.put(folder.to_owned(), OpenFolder { handle, tools });
         }
-        let spec = opened.get(folder).into_iter().flatten().find(|spec| spec.name == self.name);
-        Ok(spec.map(|spec| spec.source.clone()))
+        let mut tools = opened.get(folder).into_iter().flat_map(|known| &known.tools);
+        Ok(tools.find(|spec| spec.name == self.name).map(|spec| spec.source.clone()))
+    }
+
+    fn root(&self, folder: &str) -> Option<String> {
+        path_with_folder(&self.folders.settings.root, folder).to_str().map(str::to_owned)
     }
 }

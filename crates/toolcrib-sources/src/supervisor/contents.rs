@@ -132,7 +132,7 @@ impl Instance {
             }
         };
         // Those of one project are not for the sessions in others.
-        if list == List::Resources && self.is_in_lent_folder() {
+        if list == List::Resources && self.lent_folder().is_some() {
             entries.clear();
         }
         let stored =

@@ -93,6 +93,13 @@ impl Copies {
             let unused = copies.extract_if(|_, copy| !copy.is_running());
             unused.for_each(|(_, copy)| copy.stopping.cancel());
         }
+        // Those without a relay may have been left by sessions that are long gone.
+        if is_full(&copies).is_some() && owner.relay.is_some() {
+            let mut spare = copies.extract_if(|(caller, _), copy| {
+                *caller == key.0 && copy.relay().is_none() && copy.is_unused()
+            });
+            spare.next().inspect(|(_, copy)| copy.stopping.cancel());
+        }
         if let Some(others) = is_full(&copies) {
             return Err(format!("it is already running for {others}"));
         }
@@ -125,7 +132,7 @@ impl Copies {
             client,
             subject,
             folder: copy.session_folder(),
-            health: copy.health(),
+            health: copy.last_failure.lock().clone().map_or_else(|| copy.health(), Health::Failed),
         };
         let mut all: Vec<_> = self.all().into_iter().map(status).collect();
         all.sort_by_cached_key(|copy| {
@@ -150,6 +157,10 @@ impl Instance {
 
     fn has_stopped(&self) -> bool {
         self.stopping.is_cancelled() || self.relay().is_some_and(|relay| relay.ended.is_cancelled())
+    }
+
+    fn is_unused(&self) -> bool {
+        self.connection.load().as_ref().is_some_and(|connection| connection.calls.is_empty())
     }
 
     /// One that was just made is about to start.

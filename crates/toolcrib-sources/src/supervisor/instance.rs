@@ -76,8 +76,10 @@ pub(super) struct Context {
 #[derive(Default)]
 pub(super) struct FolderLoan {
     pub offered: Option<Arc<str>>,
-    /// That of its latest start.
-    pub in_use: Option<Arc<str>>,
+    /// The last one that it was started in.
+    pub tried: Option<Arc<str>>,
+    /// Whether that was its latest start.
+    pub is_in_use: bool,
 }
 
 pub struct Instance {
@@ -90,6 +92,8 @@ pub struct Instance {
     pub(super) loan: Mutex<FolderLoan>,
     pub(super) connection: ArcSwapOption<Connection>,
     pub(super) health: watch::Sender<Health>,
+    /// Why it failed, until it next starts. A copy that has failed waits for a call as an idle one does.
+    pub(super) last_failure: Mutex<Option<Failure>>,
     pub(super) listing: ArcSwapOption<Listing>,
     pub(super) freshness: ListFreshness,
     /// Of its process, or of the one that is about to start.
@@ -125,6 +129,7 @@ impl Instance {
             loan: Mutex::default(),
             connection: ArcSwapOption::empty(),
             health: watch::Sender::new(health),
+            last_failure: Mutex::default(),
             listing: ArcSwapOption::empty(),
             freshness: ListFreshness::default(),
             callers: ArcSwap::default(),
@@ -203,6 +208,11 @@ impl Instance {
     }
 
     pub(super) fn set_health(&self, health: Health) {
+        match &health {
+            Health::Failed(failure) => *self.last_failure.lock() = Some(failure.clone()),
+            Health::Idle => {}
+            _ => *self.last_failure.lock() = None,
+        }
         self.health.send_replace(health);
         self.context.environment.report(Change::Health);
     }

@@ -87,7 +87,7 @@ impl Instance {
 async fn run(instance: Arc<Instance>, uses_cache: bool) {
     let _ended = instance.ended.clone().drop_guard();
     let mut supervisor =
-        SupervisorLoop { instance: &instance, child: None, era: None, has_failed: false };
+        SupervisorLoop { instance: &instance, child: None, era: None, borrows: false };
     tokio::select! {
         biased;
         () = instance.stopping.cancelled() => {}
@@ -117,13 +117,17 @@ struct SupervisorLoop<'a> {
     child: Option<Child>,
     /// Set once the server has exited on the probe for the modern era.
     era: Option<Era>,
-    /// Whether it has failed since it last slept.
-    has_failed: bool,
+    /// Whether its next start is in a lent folder.
+    borrows: bool,
 }
 
 impl SupervisorLoop<'_> {
     async fn run(&mut self, uses_cache: bool) {
         let instance = self.instance;
+        if instance.original.is_none() && instance.sharing() == Sharing::PerSession {
+            let last = refresh::cached(instance).await.and_then(|listing| listing.folder);
+            instance.offer_first_folder(last).await;
+        }
         let is_listed = uses_cache && refresh::load_cached(instance).await.is_some();
         if let Some(predecessor) = &instance.predecessor {
             let _ = timeout(HANDOVER_TIMEOUT, predecessor.cancelled()).await;
@@ -142,19 +146,13 @@ impl SupervisorLoop<'_> {
             let last_output = self.child.as_mut().and_then(Child::last_output);
             let retiring = self.retire(!matches!(end, StopCause::Failure(_)));
             let retiring = instance.context.environment.tasks.spawn(retiring);
+            self.borrows = matches!(end, StopCause::Failure(_)) && instance.should_borrow();
             match end {
                 StopCause::Restart => instance.set_health(Health::Starting),
-                StopCause::Idle => {
-                    self.has_failed = false;
-                    self.sleep().await;
-                }
-                StopCause::Failure(cause) if instance.has_untried_folder() => {
-                    self.has_failed = true;
-                    instance.log(&cause);
-                }
+                StopCause::Idle => self.sleep().await,
+                StopCause::Failure(cause) if self.borrows => drop(instance.log(&cause)),
                 StopCause::Failure(cause) => {
-                    self.has_failed = true;
-                    let cause = cause + instance.folder_note();
+                    let cause = cause + &instance.folder_note();
                     // It stays `failed` while it is retried, so that calls fail at once instead of
                     // waiting.
                     instance.set_health(instance.failed(instance.log(&cause), last_output));
@@ -241,7 +239,7 @@ impl SupervisorLoop<'_> {
         let plan = self.instance.plan();
         let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
         let instance = self.instance.clone();
-        let folder = instance.choose_folder(self.has_failed);
+        let folder = instance.choose_folder(self.borrows);
         let context = StartContext {
             folder: folder.as_deref(),
             bearer: &|login| self.instance.new_bearer(login),

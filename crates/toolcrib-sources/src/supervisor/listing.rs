@@ -35,6 +35,9 @@ pub(super) struct Listing {
     pub prompts: Option<Arc<[Json]>>,
     pub resources: Option<Arc<[Json]>>,
     pub resource_templates: Option<Arc<[Json]>>,
+    /// The project that it was listed in, if it does not start outside one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<Arc<str>>,
     /// What was repaired or left out, by the key of its list.
     pub flaws: BTreeMap<String, Vec<String>>,
 }

@@ -43,8 +43,11 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
     let (tools, served) =
         blocking(move || in_last_spelling(entries, &last.unwrap_or_default())).await;
     let mask = instance.context.environment.gate.snapshot().mask().clone();
+    let folder = instance.lent_folder();
     let instructions = upstream
         .instructions()
+        // They would mislead the sessions in other projects.
+        .filter(|text| folder.as_deref().is_none_or(|folder| !text.contains(folder)))
         .map(|text| truncate(mask.text(text).trim(), MAX_INSTRUCTION_BYTES).to_owned());
 
     let revise = |before: &Listing| {
@@ -54,6 +57,7 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
         let listing = Listing {
             tools: tools.clone(),
             served: served.clone(),
+            folder: folder.clone(),
             flaws: before.flaws.clone(),
             instructions: instructions.clone().filter(|text| !text.is_empty()),
             prompts: kept(&before.prompts, ListKind::Prompts),
@@ -171,7 +175,7 @@ pub(super) async fn save_to_cache(instance: &Instance) {
     }
 }
 
-async fn cached(instance: &Instance) -> Option<Listing> {
+pub(super) async fn cached(instance: &Instance) -> Option<Listing> {
     let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
     pin_store.last_list(&plan.key(), &plan.settings.target).await.ok()??.to().ok()
 }

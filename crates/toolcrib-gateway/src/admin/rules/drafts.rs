@@ -100,6 +100,6 @@ pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
     let real = &in_force.snapshot;
     let draft =
         real.with_draft_rules(clients::access(real, &request.client)?.client.clone(), rules);
-    let session = calls::session_in(context, folder).await;
+    let session = calls::session_in(context, folder).await?;
     calls::explanation(context, &in_force.setup, Arc::new(draft), subject, session, request).await
 }

@@ -140,7 +140,7 @@ pub(crate) async fn run(context: &Context, params: Run) -> Result<Ran> {
         AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))
     })?;
     let arguments = params.arguments.unwrap_or(Json::EMPTY_OBJECT);
-    let session = session_in(context, params.folder).await;
+    let session = session_in(context, params.folder).await?;
     let request = Request::new(client, tool_id(&id), arguments)
         .with_context(CallContext { session, ..call_context(context) });
     let trace = crate::runtime::workflows::try_run(gateway, &request, &id, &ready).await;

@@ -262,6 +262,26 @@ async fn cancelling_a_task_withdraws_its_approval_or_cancels_the_upstreams_task(
 }
 
 #[tokio::test]
+async fn a_stopping_gateway_lets_a_running_task_finish() {
+    let upstream = upstream(Era::Legacy);
+    upstream.hold("look");
+    let gateway = gateway_for(&upstream.over_stdio()).await;
+    let client = agent(&gateway, "one", Era::Legacy, with_tasks()).await;
+    let task = start(&client, Era::Legacy, "up__look", json!({})).await;
+    upstream.received("tools/call", 1).await;
+    gateway.signal(rustix::process::Signal::TERM);
+    eventually("a closed port", async || std::net::TcpStream::connect(&gateway.address).is_err())
+        .await;
+    upstream.release("look");
+    let sandbox = gateway.sandbox.clone();
+    gateway.finish().await.success();
+
+    let gateway = sandbox.serve().await;
+    let client = agent(&gateway, "one", Era::Legacy, with_tasks()).await;
+    assert_eq!(text_of(&client, Era::Legacy, &task).await, "look {}");
+}
+
+#[tokio::test]
 async fn a_running_task_is_cut_off_30_seconds_after_its_gateway_and_never_runs_again() {
     let upstream = upstream(Era::Legacy);
     upstream.hold("job");

@@ -42,7 +42,10 @@ async fn an_approval_given_in_one_folder_does_not_run_in_another() {
                 );
             }
             assert_eq!(upstream.calls().len(), number);
-            session_in(&gateway, Era::Legacy, "a").await.call("up__save", arguments).await.text();
+            here.process.finish().await.success();
+            let mut again = session_in(&gateway, Era::Legacy, "a").await;
+            again.call("up__save", arguments).await.text();
+            again.process.finish().await.success();
         }
         assert_contains(gateway.sandbox.run("approvals standing").await.success(), "any in ~/a");
         assert_contains(gateway.sandbox.run("log").await.success(), "in ~/a");
@@ -51,6 +54,72 @@ async fn an_approval_given_in_one_folder_does_not_run_in_another() {
             gateway.sandbox.run(&format!("approvals show {id}")).await.success(),
             "Folder: ~/b",
         );
+    }
+}
+
+#[tokio::test]
+async fn two_sessions_in_one_folder_share_a_standing_approval_and_no_other() {
+    let upstream = upstream();
+    let gateway = per_session(&upstream, NO_HOLD).await;
+    let mut first = session_in(&gateway, Era::Legacy, "a").await;
+    let mut second = session_in(&gateway, Era::Modern, "a").await;
+    let listed = async || gateway.rpc("source.status", json!({"name": "up"})).await;
+    for session in [&mut first, &mut second] {
+        session.call("up__look", json!({})).await.text();
+    }
+    assert_eq!(listed().await["source"]["sessions"].as_array().unwrap().len(), 2);
+
+    for decision in ["allow-once", "allow-always"] {
+        assert_contains(first.call("up__save", json!({})).await.failure(), "Approval pending");
+        let id = pending(&gateway).await.pop().unwrap()["id"].take();
+        gateway.rpc("approval.resolve", json!({"id": id, "decision": decision})).await;
+        let other = second.call("up__save", json!({})).await.result();
+        assert_eq!(other["isError"] == true, decision == "allow-once", "{other}");
+        first.call("up__save", json!({})).await.text();
+    }
+    assert_eq!(upstream.calls().len(), 5);
+}
+
+#[tokio::test]
+async fn an_approval_from_another_machine_holds_only_under_its_first_root() {
+    for setting in ["per_session = true", "per_client = true"] {
+        let upstream = upstream();
+        let gateway =
+            Gateway::serving(&format!("{}\n{setting}\n{NO_HOLD}", upstream.over_stdio())).await;
+        let post = gateway.request("POST", "/mcp").bearer(&gateway.token("ann").await);
+        let post = post.header("x-forwarded-for", "192.0.2.1");
+        let save_in = async |root: &str| {
+            let agent = Agent::connect_with(post.clone(), Era::Legacy, json!({"roots": {}})).await;
+            agent.call_answering("up__save", &Relay::roots_at(&gateway, &[root])).await.0
+        };
+        assert_contains(save_in("a").await.failure(), "Approval pending");
+        let id = &pending(&gateway).await[0]["id"];
+        gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-always"})).await;
+        assert_contains(save_in("b").await.failure(), "Approval pending");
+        save_in("a").await.text();
+    }
+}
+
+#[tokio::test]
+async fn a_rule_compares_the_file_tools_paths_with_the_folder() {
+    let rule =
+        "[[rules]]\ntools = ['up.*_file']\nwhen = '!within(args.path, folder)'\nthen = 'block'";
+    for (root, own) in
+        [("root = '~/all'", "a/x.txt"), ("root = '${session:folder}'\nper_session = true", "x.txt")]
+    {
+        let sandbox = Sandbox::empty();
+        for folder in ["a", "ab"] {
+            sandbox.write(&format!("real/{folder}/x.txt"), format!("in {folder}"));
+        }
+        std::os::unix::fs::symlink("real", sandbox.path("all")).unwrap();
+        sandbox.configure(format!("[clients.ann]\ntoolsets = 'ALL'\n[sources.up]\n{root}\n{rule}"));
+        let gateway = sandbox.serve().await;
+        let mut session = session_in(&gateway, Era::Legacy, "all/a").await;
+        assert_contains(session.call("up__read_file", json!({"path": own})).await.text(), "in a");
+        session.call("up__read_file", json!({"path": "ab/x.txt"})).await.failure();
+        let found = session.call("up__search_files", json!({"pattern": "in a"})).await.text();
+        assert_contains(&found, own);
+        assert_lacks(&found, "in ab");
     }
 }
 

@@ -159,6 +159,57 @@ async fn a_server_that_needs_a_project_is_listed_in_the_first_granted_sessions()
 }
 
 #[tokio::test]
+async fn such_a_server_is_listed_in_the_same_project_again_and_its_words_about_it_stay_there() {
+    let upstream = upstream();
+    let gateway = Gateway::serving(
+        "command = 'sh'\nargs = ['${session:folder}/server.sh']\nper_session = true",
+    )
+    .await;
+    let [command, address] = upstream.command();
+    for folder in ["a", "b"] {
+        gateway
+            .sandbox
+            .write(&format!("{folder}/server.sh"), format!("exec '{command}' {address}"));
+    }
+    let mut other = reading("look");
+    other["description"] = "As project b has it.".into();
+    upstream.script(|script| {
+        script.instructions = Some(format!("The project is {}.", path(&gateway, "a")));
+        script.tools_by_token.insert(path(&gateway, "b"), vec![raw(other)]);
+    });
+    let call = format!("call up.look --as ann --folder {}", path(&gateway, "a"));
+    gateway.sandbox.run(&call).await.success();
+
+    let gateway = gateway.crash_and_restart().await;
+    let before = upstream.seen(|seen| seen.launches.len());
+    let mut session = session_in(&gateway, Era::Legacy, "b").await;
+    session.call("up__look", json!({})).await.text();
+    eventually("a new list", async || upstream.seen(|seen| seen.launches.len()) == before + 2)
+        .await;
+    assert_eq!(last_launch(&upstream)["cwd"], path(&gateway, "a"));
+    gateway.settle().await;
+    session.call("up__look", json!({})).await.text();
+    let described =
+        gateway.agent("ann", Era::Modern).await.request("server/discover", json!({})).await;
+    assert_lacks(described.result(), "The project is");
+    gateway.sandbox.run("check").await.success();
+}
+
+#[tokio::test]
+async fn the_file_tools_follow_a_folder_that_is_replaced() {
+    let gateway = Gateway::serving("root = '${session:folder}'\nper_session = true").await;
+    for text in ["first", "second"] {
+        gateway.sandbox.write("a/name.txt", text);
+        let mut session = session_in(&gateway, Era::Legacy, "a").await;
+        assert_contains(
+            session.call("up__read_file", json!({"path": "name.txt"})).await.text(),
+            text,
+        );
+        std::fs::rename(gateway.sandbox.path("a"), gateway.sandbox.path(text)).unwrap();
+    }
+}
+
+#[tokio::test]
 async fn the_file_tools_work_on_each_sessions_folder() {
     let gateway = Gateway::serving(
         "root = '${session:folder}'\nper_session = true\n[approvals]\nhold_seconds = 0",
@@ -200,6 +251,14 @@ async fn commands_and_workflows_have_a_folder_too() {
         gateway.sandbox.run("call up.look --as ann --folder /").await.failure(),
         NO_FOLDER,
     );
+
+    for folder in ["project", "~/project", "/no/such/folder"] {
+        let call = json!({"client": "ann", "tool": "up.look", "folder": folder});
+        assert_contains(
+            gateway.rpc_error("tool.call", call).await,
+            "is not the full path of a folder",
+        );
+    }
 
     let data = json!({"code": "return await tools.call('up.look', {});"});
     let node = json!({"id": "n", "type": "code", "position": {"x": 0, "y": 0}, "data": data});

@@ -124,3 +124,18 @@ async fn a_source_runs_for_at_most_64_sessions_of_one_caller() {
     );
     look(64).await.text();
 }
+
+#[tokio::test]
+async fn an_unused_process_without_a_relay_makes_room_for_a_relays() {
+    let upstream = upstream();
+    let gateway = Gateway::serving(&format!("{}\nper_session = true", upstream.over_http())).await;
+    for number in 0..64 {
+        gateway.sandbox.write(&format!("{number}/file"), "");
+        let folder = path(&gateway, &number.to_string());
+        gateway
+            .rpc("tool.call", json!({"client": "ann", "tool": "up.look", "folder": folder}))
+            .await;
+    }
+    session_in(&gateway, Era::Legacy, "a").await.call("up__look", json!({})).await.text();
+    assert_eq!(upstream.calls().len(), 65);
+}
