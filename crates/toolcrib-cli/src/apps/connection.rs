@@ -6,14 +6,16 @@ use std::time::Duration;
 use serde_json::Value;
 use toolcrib_engine::{Problem, digest};
 use toolcrib_gateway::import::{
-    App, ConfigFile, OWN_ENTRY, PROJECT_ENTRY, Scope, Server, is_own_entry, project_of, real_path,
+    App, ConfigFile, History, OWN_ENTRY, PROJECT_ENTRY, Scope, Server, SwitchedOff, is_own_entry,
+    project_of, real_path,
 };
 use toolcrib_state::home::disk::Access;
 use toolcrib_state::home::{Home, disk};
 
 use super::edit::{Draft, Slot};
 use super::own_entry::{OwnEntry, token_in, unicode};
-use super::receipt::{self, Receipt, remove};
+use super::receipt::{self, Receipt, remove, write_private};
+use super::work_tree::work_tree_of;
 
 pub(crate) struct Connection {
     home: Home,
@@ -168,6 +170,39 @@ impl Connection {
 
     /// The entries that are on, and so bypass the gateway.
     pub(crate) fn direct_servers(&self) -> Result<Vec<Server>, Problem> {
+        let mut servers = self.servers(&History::default())?;
+        servers.retain(|server| server.is_on);
+        Ok(servers)
+    }
+
+    /// The entries that it has switched off, as they were.
+    pub(crate) fn replaced_servers(&self) -> Result<Vec<Server>, Problem> {
+        let history = History { switched_off: self.switched_off(), projects: Vec::new() };
+        let mut servers = self.servers(&history)?;
+        servers.retain(|server| {
+            self.granted_scopes().contains(&server.scope)
+                && history.switched_off.iter().any(|entry| entry.name == server.name)
+        });
+        Ok(servers)
+    }
+
+    pub(crate) fn switched_off(&self) -> Vec<SwitchedOff> {
+        let changes = self.receipt.changes.iter();
+        changes.filter_map(|change| change.switched_off(self.file(), &self.slot())).collect()
+    }
+
+    /// The configs that the app reads along with this one, and whose entries stay as they are.
+    pub(crate) fn other_configs(&self) -> Result<Vec<PathBuf>, Problem> {
+        let configs = match &self.receipt.folder {
+            Some(folder) => self.app.project_configs(folder),
+            None => self.app.user_configs()?,
+        };
+        let (own, others): (Vec<_>, _) =
+            configs.into_iter().partition(|config| real_path(config) == real_path(self.file()));
+        Ok(if own.is_empty() { Vec::new() } else { others })
+    }
+
+    fn servers(&self, history: &History) -> Result<Vec<Server>, Problem> {
         let mut files = vec![self.file().to_owned()];
         // Claude Code's entry for a project is not in that project's config.
         if let Some(folder) = self.scope.project.as_deref().filter(|_| !self.is_shared()) {
@@ -175,8 +210,9 @@ impl Connection {
         }
         let mut servers = Vec::new();
         for path in files {
-            if let Some(file) = ConfigFile::read(&path, Some(self.app))? {
-                servers.extend(file.servers()?.into_iter().filter(|server| server.is_on));
+            if let Some(mut file) = ConfigFile::read(&path, Some(self.app))? {
+                history.restore(&path, &mut file.root);
+                servers.extend(file.servers()?);
             }
         }
         Ok(servers)
@@ -284,16 +320,8 @@ impl Connection {
         let name = self.file().file_name().unwrap_or_default().to_string_lossy();
         let path =
             self.home.path().join("backups").join(format!("{}-{time}-{name}", self.app.id()));
-        disk::write(&path, text.as_bytes(), Access::OwnerOnly).map(|()| path)
+        write_private(&path, text.as_bytes()).map(|()| path)
     }
-}
-
-/// The top of the git work tree that `path` is in, or that a link at `path` leads into.
-pub(crate) fn work_tree_of(path: &Path) -> Option<PathBuf> {
-    // A file that has yet to be written can be below a linked folder.
-    let existing = path.ancestors().find(|above| above.exists()).map(real_path)?;
-    let mut folders = existing.ancestors().chain(path.ancestors());
-    folders.find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 fn is_users(app: App, file: &Path) -> bool {

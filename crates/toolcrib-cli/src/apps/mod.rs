@@ -6,12 +6,14 @@ mod edit;
 pub(crate) mod fuzz;
 mod own_entry;
 mod receipt;
+mod work_tree;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-pub(crate) use connection::{Connection, work_tree_of};
+pub(crate) use connection::Connection;
 pub(crate) use own_entry::PROJECT_VARIABLE;
 pub(crate) use receipt::{connected_projects, kept_token};
 use toolcrib_gateway::import::App;
+pub(crate) use work_tree::{in_main_work_tree, work_tree_of};
 
 /// Reads an app's name on the command line.
 pub(crate) fn app_parser() -> impl TypedValueParser<Value = App> {

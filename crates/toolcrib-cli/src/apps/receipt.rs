@@ -11,6 +11,7 @@ use toolcrib_state::home::{Home, disk};
 
 use super::edit::Change;
 use super::own_entry::PROJECT_VARIABLE;
+use super::work_tree::work_tree_of;
 
 /// The newest format of receipts that this build reads.
 pub(super) const VERSION: u32 = 1;
@@ -62,7 +63,7 @@ impl Receipt {
         let path = path_of(home, scope);
         let bytes = serde_json::to_vec_pretty(self)
             .map_err(|error| Problem::io("write", &path, &error.into()))?;
-        disk::write(&path, &bytes, Access::OwnerOnly)
+        write_private(&path, &bytes)
     }
 }
 
@@ -98,23 +99,31 @@ pub(crate) fn kept_token(home: &Home, app: App, is_for_project: bool) -> Result<
         Some(folder) => real_path(&folder),
         None => real_path(Path::new(".")),
     };
-    let mut projects: Vec<_> = here.ancestors().map(|folder| Some(folder.to_owned())).collect();
+    // A project's servers are bound to its folder, so they would edit the wrong work tree.
+    let top = work_tree_of(&here).unwrap_or_default();
+    let folders: Vec<_> = here.ancestors().filter(|folder| folder.starts_with(&top)).collect();
+    let mut projects: Vec<_> = folders.iter().map(|folder| Some(folder.to_path_buf())).collect();
     if !is_for_project {
         projects = vec![None];
     }
     for project in projects {
         if let Some(receipt) = Receipt::load(home, &Scope::new(app, project))?
-            && receipt.folder.is_none_or(|folder| here.starts_with(folder))
+            && receipt.folder.is_none_or(|folder| folders.contains(&folder.as_path()))
             && let Some(token) = receipt.token
         {
             return Ok(token);
         }
     }
+    let config = app.project_config(Path::new("")).unwrap_or_default();
     let (title, home, here) = (app.title(), home.path().display(), here.display());
     let command = format!("toolcrib connect {}", app.id());
     Err(Problem::new(format!("{title} is not connected for {here}: {home} has no token for it"))
         .hint(if is_for_project {
-            format!("in the project's folder, import its config and run `{command} --project`")
+            format!(
+                "each checkout and git work tree is a project of its own; \
+                 in its folder, run `toolcrib import {}` and `{command} --project`",
+                config.display()
+            )
         } else {
             format!("this entry was written for another folder or machine; remove it, and run `{command}`")
         }))
@@ -122,6 +131,12 @@ pub(crate) fn kept_token(home: &Home, app: App, is_for_project: bool) -> Result<
 
 pub(super) fn path_of(home: &Home, scope: &Scope) -> PathBuf {
     home.path().join("connections").join(format!("{}.json", scope.name()))
+}
+
+/// Also keeps git out of the file's folder, since the home may be inside a work tree.
+pub(super) fn write_private(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    disk::write(&path.with_file_name(".gitignore"), b"*\n", Access::OwnerOnly)?;
+    disk::write(path, bytes, Access::OwnerOnly)
 }
 
 pub(super) fn remove(path: &Path) -> Result<(), Problem> {

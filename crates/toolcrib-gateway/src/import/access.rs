@@ -15,6 +15,10 @@ pub(super) struct Access {
 }
 
 impl Access {
+    pub(super) fn off() -> Self {
+        Self { is_disabled: true, ..Self::default() }
+    }
+
     /// A later setting overrides an earlier one.
     pub(super) fn set(&mut self, tools: &ToolName, outcome: Outcome) {
         self.offered.set(tools, outcome != Outcome::Block);

@@ -2,6 +2,7 @@
 //! disk.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,6 +36,20 @@ pub(super) struct Identity {
 }
 
 impl Identity {
+    /// `resolve` gives each text the form in which it is compared.
+    pub(super) fn new(spec: &SourceSpec, resolve: impl Fn(&str) -> String) -> Self {
+        let words = spec.command.iter().chain(&spec.args).chain(&spec.url).chain(&spec.root);
+        let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
+        let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
+        // Earlier versions kept `${PWD}` as a variable.
+        let current = |text: &str| text.replace("${PWD}", SESSION_FOLDER);
+        Self {
+            words: words.map(|word| current(&resolve(word))).collect(),
+            named: named.map(|(name, value)| (name, current(&resolve(value)))).collect(),
+            cwd: spec.cwd.as_deref().map(current),
+        }
+    }
+
     /// Whether some values for its missing inputs would make it equal to `other`.
     fn can_become(&self, other: &Self) -> bool {
         let texts = |identity: &Self| -> Vec<String> {
@@ -82,6 +97,20 @@ impl Baseline {
 
     pub fn toolset(&self, scope: &Scope) -> Option<&Toolset> {
         self.toolsets.find(&scope.toolset())
+    }
+
+    /// The folders of the projects that have a toolset for `app`.
+    pub fn projects_of(&self, app: App) -> Vec<PathBuf> {
+        let sets = self.toolsets.custom.iter();
+        sets.filter_map(|set| Scope::project_of_toolset(app, set)).collect()
+    }
+
+    /// Whether a client is granted `toolset` by its name or id.
+    pub(super) fn is_granted(&self, toolset: &Toolset) -> bool {
+        let is_it = |reference: &String| {
+            self.toolsets.find(reference).is_some_and(|set| set.id == toolset.id)
+        };
+        self.config.spec.clients.values().any(|spec| spec.granted().iter().any(is_it))
     }
 
     pub fn rules(&self) -> &[RuleSpec] {
@@ -149,16 +178,7 @@ impl Baseline {
     }
 
     pub(super) fn identity(&self, spec: &SourceSpec) -> Identity {
-        let words = spec.command.iter().chain(&spec.args).chain(&spec.url).chain(&spec.root);
-        let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
-        let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
-        // Earlier versions kept `${PWD}` as a variable.
-        let current = |text: &str| text.replace("${PWD}", SESSION_FOLDER);
-        Identity {
-            words: words.map(|word| current(&self.with_secrets(word))).collect(),
-            named: named.map(|(name, value)| (name, current(&self.with_secrets(value)))).collect(),
-            cwd: spec.cwd.as_deref().map(current),
-        }
+        Identity::new(spec, |text| self.with_secrets(text))
     }
 
     /// `text` as it was before its credentials were moved to the secret store.

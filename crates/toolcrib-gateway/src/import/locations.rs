@@ -27,6 +27,11 @@ impl App {
         (!places.is_empty()).then(|| first_existing(&places))
     }
 
+    /// All of a project's configs that the app reads together.
+    pub fn project_configs(self, folder: &Path) -> Vec<PathBuf> {
+        within(folder, self.project_places())
+    }
+
     /// The app whose config a file is, if its path tells.
     pub(super) fn owning(path: &Path) -> Option<Self> {
         let is_in = |folder: &str| path.iter().any(|part| part.eq_ignore_ascii_case(folder));
@@ -49,7 +54,7 @@ impl App {
             Self::ClaudeCode => {
                 let system =
                     system_folder("claude-code", "ClaudeCode", r"C:\Program Files\ClaudeCode");
-                let own = variable("CLAUDE_CONFIG_DIR").unwrap_or(folder.join(".claude"));
+                let own = claude_folder()?;
                 let mut files =
                     vec![own.join("settings.json"), system.join("managed-settings.json")];
                 files.extend(files_in(&system.join("managed-settings.d"), "json"));
@@ -158,6 +163,11 @@ impl App {
 }
 
 pub(super) const GEMINI_ENABLEMENT: &str = "mcp-server-enablement.json";
+
+/// Where Claude Code keeps the user's settings and plugins.
+pub(super) fn claude_folder() -> Result<PathBuf, Problem> {
+    Ok(variable("CLAUDE_CONFIG_DIR").unwrap_or(App::ClaudeCode.folder()?.join(".claude")))
+}
 
 pub(super) fn gemini_admin_policies() -> PathBuf {
     system_folder("gemini-cli", "GeminiCli", r"C:\ProgramData\gemini-cli").join("policies")

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use toolcrib_engine::digest;
+use toolcrib_policy::Toolset;
 
 use super::App;
 use super::names::slug;
@@ -39,6 +40,16 @@ impl Scope {
     /// The app whose servers the toolset `name` has, for one project or for all.
     pub(crate) fn app_of_toolset(name: &str) -> Option<App> {
         App::of_client(name.to_lowercase().strip_prefix(TOOLSET)?.strip_prefix('-')?)
+    }
+
+    /// The folder that the description of a project's toolset ends in. The digest in the toolset's
+    /// name confirms it, however the rest is worded.
+    pub(super) fn project_of_toolset(app: App, toolset: &Toolset) -> Option<PathBuf> {
+        let text = toolset.description.as_deref()?;
+        let endings = text.match_indices(' ').filter_map(|(at, _)| text.get(at + 1..));
+        endings.map(PathBuf::from).find(|folder| {
+            Self::new(app, Some(folder.clone())).toolset().eq_ignore_ascii_case(&toolset.name)
+        })
     }
 
     pub fn description(&self) -> String {

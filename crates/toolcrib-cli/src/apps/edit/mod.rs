@@ -8,11 +8,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use toolcrib_engine::Problem;
-use toolcrib_gateway::import::{App, ConfigFile, Server};
+use toolcrib_gateway::import::{
+    App, ConfigFile, DISABLED_LIST, Server, Switch, SwitchedOff, real_path,
+};
 
 const BOM: &str = "\u{feff}";
-/// Claude Code's list of the servers that are off in a project.
-const DISABLED_LIST: &str = "disabledMcpServers";
 
 /// What undoing a change needs to know.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +34,26 @@ pub(super) enum Change {
     Disabled { name: String, was_stated: bool },
     /// The server is in another file, and was put on the project's list of disabled ones.
     Listed { name: String, is_new_list: bool },
+}
+
+impl Change {
+    /// The entry that it switched off in `file`, where toolcrib's own is in `slot`.
+    pub(super) fn switched_off(&self, file: &Path, slot: &Slot) -> Option<SwitchedOff> {
+        let (section, name, switch) = match self {
+            Self::Removed { section, name, cutting } => {
+                (section, name, Switch::Removed(cutting.value()?))
+            }
+            Self::Disabled { name, .. } => (&slot.section, name, Switch::Disabled),
+            Self::Listed { name, .. } => (&slot.section, name, Switch::Listed),
+            Self::Seeded | Self::AddedSection { .. } | Self::AddedEntry { .. } => return None,
+        };
+        Some(SwitchedOff {
+            file: real_path(file),
+            section: section.clone(),
+            name: name.clone(),
+            switch,
+        })
+    }
 }
 
 /// Where toolcrib's entry goes.

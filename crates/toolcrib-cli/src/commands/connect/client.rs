@@ -2,13 +2,13 @@
 
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::apply::remove_rules;
-use toolcrib_gateway::admin::toolsets::{Create, Label};
+use toolcrib_gateway::admin::toolsets::{Changes, Create, Label, Update};
 use toolcrib_gateway::admin::{clients, rules};
 use toolcrib_gateway::import::{App, Baseline};
 use toolcrib_policy::{AddedBy, Outcome, RuleSpec};
 use toolcrib_state::config::{ClientSpec, GrantSpec};
 
-use crate::apps::Connection;
+use crate::apps::{Connection, connected_projects};
 use crate::commands::Admin;
 
 /// Creates the client if needed, and gives the app's entry its token.
@@ -91,6 +91,47 @@ pub(super) async fn allow(admin: &Admin, client: &str, sources: &[String]) -> Re
         added_by: Some(AddedBy::Connect),
     };
     admin.call(rules::Add { rule, revision: None }).await.map(drop)
+}
+
+/// Grants each connected project the servers that it has switched off, and so far got through the
+/// entry of `user_wide`.
+pub(super) async fn hand_over_to_projects(
+    admin: &Admin,
+    user_wide: &Connection,
+) -> Result<(), Problem> {
+    let app = user_wide.app;
+    for project in connected_projects(&admin.home)?.into_iter().filter(|project| project.app == app)
+    {
+        let Some(connection) = Connection::load(&admin.home, app, Some(project.folder))? else {
+            continue;
+        };
+        let baseline = Baseline::read(&admin.home).await?;
+        let (Some(own), Some(usual)) =
+            (baseline.toolset(&connection.scope), baseline.toolset(&user_wide.scope))
+        else {
+            continue;
+        };
+        // A project whose config is broken must not keep the app connected.
+        let servers = connection.replaced_servers().unwrap_or_default();
+        let sources = servers.iter().filter_map(|server| baseline.source_of(server));
+        let missing = sources.filter(|source| !baseline.came_from(source, &connection.scope));
+        let prefixes: Vec<_> = missing.map(|source| format!("{source}.")).collect();
+        if prefixes.is_empty() {
+            continue;
+        }
+        let handed = usual
+            .tools
+            .iter()
+            .filter(|entry| prefixes.iter().any(|prefix| entry.tool_id.starts_with(prefix)));
+        let tools = own.tools.iter().chain(handed).cloned().map(Into::into).collect();
+        let update = Update {
+            id: Label(own.id.clone()),
+            patch: Changes { tools: Some(tools), ..Changes::default() },
+            if_updated_at_ms: Some(own.updated_at_ms),
+        };
+        admin.call(update).await?;
+    }
+    Ok(())
 }
 
 /// Removes the client, and the rules that [`allow`] wrote for it.

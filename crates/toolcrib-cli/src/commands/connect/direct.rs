@@ -1,8 +1,10 @@
 //! The app's own entries, which bypass the gateway.
 
+use std::path::PathBuf;
+
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::Source;
-use toolcrib_gateway::import::{Baseline, Server};
+use toolcrib_gateway::import::{Baseline, ConfigFile, Server};
 
 use super::forecast::{tools_of, works};
 use crate::apps::Connection;
@@ -15,6 +17,8 @@ pub(super) struct Direct {
     pub others: Vec<Server>,
     /// Those that the same file has for single projects.
     pub of_projects: Vec<Server>,
+    /// Those in the app's other configs, which `connect` does not edit.
+    pub elsewhere: Vec<(PathBuf, Vec<Server>)>,
 }
 
 pub(super) async fn entries(
@@ -57,6 +61,11 @@ pub(super) async fn entries(
         } else {
             direct.others.push(server);
         }
+    }
+    for path in connection.other_configs()? {
+        let Some(file) = ConfigFile::read(&path, Some(connection.app))? else { continue };
+        let servers: Vec<_> = file.servers()?.into_iter().filter(|server| server.is_on).collect();
+        direct.elsewhere.extend((!servers.is_empty()).then_some((path, servers)));
     }
     Ok(direct)
 }

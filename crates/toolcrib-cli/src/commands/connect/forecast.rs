@@ -7,10 +7,11 @@ use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::{self, State};
 use toolcrib_gateway::admin::tools::{self, Tool};
-use toolcrib_gateway::import::{App, Scope};
+use toolcrib_gateway::import::Baseline;
 use toolcrib_policy::{Effect, Outcome};
 use toolcrib_state::config::SourceKind;
 
+use crate::apps::Connection;
 use crate::commands::{Admin, output};
 
 #[derive(Default, Serialize)]
@@ -59,8 +60,21 @@ pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
     sources.into_iter().filter(is_unhinted).cloned().collect()
 }
 
-pub(super) fn print_warnings(sources: &[&sources::Source], app: App, scope: &Scope) {
-    if sources.is_empty() {
+/// For a client that has no sources. A project's may all be granted user-wide.
+pub(super) fn warn_unless_imported(
+    connection: &Connection,
+    baseline: &Baseline,
+) -> Result<(), Problem> {
+    let Connection { app, scope, .. } = connection;
+    let mut servers =
+        connection.direct_servers()?.into_iter().chain(connection.replaced_servers()?);
+    let is_user_wide = servers.any(|server| {
+        server.scope == *scope
+            && baseline
+                .source_of(&server)
+                .is_some_and(|source| baseline.came_from(source, &scope.user_wide()))
+    });
+    if !is_user_wide {
         let config = scope.project.as_ref().and_then(|folder| app.project_config(folder));
         let place = if config.is_some() { " for this project" } else { "" };
         let file = config.map(|path| format!(" {}", path.display())).unwrap_or_default();
@@ -69,6 +83,10 @@ pub(super) fn print_warnings(sources: &[&sources::Source], app: App, scope: &Sco
             format!("run `toolcrib import{file}`, or grant it toolsets with `client update`");
         output::warn(&Problem::warning(none).hint(hint));
     }
+    Ok(())
+}
+
+pub(super) fn print_warnings(sources: &[&sources::Source]) {
     let shared = sources
         .iter()
         .filter(|source| source.kind == SourceKind::Stdio && source.settings.per_session.is_none());

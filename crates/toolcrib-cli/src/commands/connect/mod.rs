@@ -15,7 +15,7 @@ use toolcrib_gateway::admin::sources::{self, Source};
 use toolcrib_gateway::import::{App, Baseline, Scope};
 
 use self::direct::names;
-use self::forecast::{Counts, count, print_warnings, tools_of, unhinted};
+use self::forecast::{Counts, count, print_warnings, tools_of, unhinted, warn_unless_imported};
 use super::{Admin, DONE, Outcome, input, output};
 use crate::apps::{Connection, connected_projects};
 
@@ -109,7 +109,10 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     report.tools = count(&listed, &sources);
     let Counts { run, ask, hidden } = report.tools;
     say(admin, format!("Tools: {run} will run, {ask} will ask, {hidden} hidden."));
-    print_warnings(&sources, app, &connection.scope);
+    if sources.is_empty() {
+        warn_unless_imported(&connection, &baseline)?;
+    }
+    print_warnings(&sources);
 
     let direct = direct::entries(admin, &connection, &baseline, &all).await?;
     offer_to_switch_off(admin, &args, &mut connection, &direct, &mut report).await?;
@@ -148,6 +151,14 @@ async fn offer_to_switch_off(
         let others = others.join(", ");
         say(admin, format!("These stay direct, as the gateway does not serve them: {others}"));
     }
+    for (file, servers) in &direct.elsewhere {
+        let (file, names) = (file.display(), names(servers));
+        say(
+            admin,
+            format!("These stay direct until you remove them from {file}: {}", names.join(", ")),
+        );
+        report.direct.extend(names);
+    }
     for servers in direct.of_projects.chunk_by(|one, next| one.scope == next.scope) {
         let Some(Scope { project: Some(folder), .. }) = servers.first().map(|first| &first.scope)
         else {
@@ -175,6 +186,9 @@ pub(super) async fn disconnect(admin: &Admin, app: App, is_for_project: bool) ->
         })?;
         return note_projects(admin, app);
     };
+    if !is_for_project {
+        client::hand_over_to_projects(admin, &connection).await?;
+    }
     let restored = connection.restore()?;
     let client = connection.client();
     client::remove(admin, client).await?;

@@ -1,5 +1,7 @@
 //! An app's config, and the servers in it.
 
+mod exceptions;
+mod plugin;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -8,11 +10,12 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_state::home::disk::{self, Text};
 
+use self::plugin::Plugin;
 pub use self::server::Server;
 use super::inputs::Inputs;
 use super::settings::{Settings, Subject};
 use super::{
-    App, OWN_ENTRY, PROJECT_ENTRY, fragments, is_own_entry, project_of, real_path, syntax,
+    App, History, OWN_ENTRY, PROJECT_ENTRY, fragments, is_own_entry, project_of, real_path, syntax,
 };
 
 pub struct ConfigFile {
@@ -29,7 +32,10 @@ pub struct ConfigFile {
     /// The project that all of it is for.
     project: Option<PathBuf>,
     /// The name of the Claude Code plugin that it belongs to.
-    plugin: Option<String>,
+    pub plugin: Option<String>,
+    pub history: History,
+    /// Whether `root` has the entries back that `connect` switched off.
+    is_restored: bool,
 }
 
 impl ConfigFile {
@@ -39,18 +45,28 @@ impl ConfigFile {
         let Some(text) = disk::read(&path)? else { return Ok(None) };
         let mut file = Self { is_on_disk: true, ..Self::parse(&text.clean, &path, app)? };
         let bare = file.bare_servers();
-        if let Some(folder) = file.project.as_deref().filter(|_| path.ends_with(".mcp.json")) {
-            let is_plugin = folder.join(".claude-plugin").is_dir()
-                || text.clean.contains("${CLAUDE_PLUGIN_ROOT}")
-                || bare.is_some() && !folder.join(".git").exists();
-            if is_plugin && file.app == Some(App::ClaudeCode) {
-                (file.plugin, file.project) = (Some(plugin_name(folder)), None);
-            }
+        if file.app == Some(App::ClaudeCode)
+            && path.ends_with(".mcp.json")
+            && let Some(plugin) = path.parent().and_then(Plugin::installed_in)
+        {
+            (file.plugin, file.project) = (Some(plugin.name), plugin.project);
         }
         if let Some(servers) = bare {
             file.root = json!({file.section(): servers});
         }
         Ok(Some(file))
+    }
+
+    /// The config as it would be had `connect` switched nothing off.
+    #[must_use]
+    pub fn restored(mut self) -> Self {
+        self.history.restore(&self.path, &mut self.root);
+        Self { is_restored: true, ..self }
+    }
+
+    /// The [real path](real_path) of the project that all of it is for.
+    pub fn project(&self) -> Option<PathBuf> {
+        self.project.as_deref().map(real_path)
     }
 
     /// Its servers, if it is nothing but a map of them. Claude Code and Copilot CLI read that form.
@@ -103,7 +119,18 @@ impl ConfigFile {
         }
         let project = app.and_then(|_| project_of(path));
         let path = path.to_owned();
-        Ok(Self { path, app, root, inputs, is_fragment, is_on_disk: false, project, plugin: None })
+        Ok(Self {
+            path,
+            app,
+            root,
+            inputs,
+            is_fragment,
+            is_on_disk: false,
+            project,
+            plugin: None,
+            history: History::default(),
+            is_restored: false,
+        })
     }
 
     /// Sets the input `id`, and returns whether the file refers to it.
@@ -115,7 +142,8 @@ impl ConfigFile {
 
     /// All but toolcrib's own entry in an app's file.
     pub fn servers(&self) -> Result<Vec<Server>, Problem> {
-        let settings = self.settings()?;
+        let settings = self.settings(&History::default())?;
+        let original = self.settings(&self.history)?;
         let mut servers = Vec::new();
         for (section, project) in self.sections() {
             let found = section.iter().try_fold(&self.root, |value, key| value.get(key));
@@ -135,7 +163,12 @@ impl ConfigFile {
                     servers.push(Server::skipped(name, why.into()));
                     continue;
                 }
-                servers.push(self.server(&settings, &section, project.as_deref(), name, written));
+                let mut server =
+                    self.server(&settings, &section, project.as_deref(), name, written);
+                if project.is_none() {
+                    self.add_exceptions(&mut server, &original, written);
+                }
+                servers.push(server);
             }
         }
         // A misplaced brace can leave a server at the top level, outside its section.
@@ -155,20 +188,24 @@ impl ConfigFile {
         project: Option<&Path>,
     ) -> Result<bool, Problem> {
         let settings = match self.app {
-            Some(app) => Settings::read(app, &self.path, project)?,
-            None => self.settings()?,
+            Some(app) => Settings::read(app, &self.path, project, &self.history)?,
+            None => self.settings(&self.history)?,
         };
         let subject = Subject { name, written, is_shared: self.project.is_some(), plugin: None };
         Ok(settings.access(&subject, project).is_ok_and(|access| access.is_disabled))
     }
 
-    /// The error for a file in which nothing is or was a server.
-    pub fn without_servers(&self) -> Option<Problem> {
+    pub fn has_own_entry(&self) -> bool {
         let sections = self.sections();
         let mut found = sections.iter().filter_map(|(keys, _)| {
             keys.iter().try_fold(&self.root, |value, key| value.get(key))?.as_object()
         });
-        if found.any(|entries| entries.values().any(is_own_entry)) {
+        found.any(|entries| entries.values().any(is_own_entry))
+    }
+
+    /// The error for a file in which nothing is or was a server.
+    pub fn without_servers(&self) -> Option<Problem> {
+        if self.has_own_entry() {
             return None;
         }
         let keys = if self.is_fragment {
@@ -184,11 +221,9 @@ impl ConfigFile {
         Some(Problem::new(message).hint(hint).at(&self.path, None))
     }
 
-    fn settings(&self) -> Result<Settings, Problem> {
+    fn settings(&self, history: &History) -> Result<Settings, Problem> {
         match self.app.filter(|_| self.is_on_disk && !self.is_fragment) {
-            Some(app) => {
-                Settings::read(app, &self.path, self.project.as_deref().map(real_path).as_deref())
-            }
+            Some(app) => Settings::read(app, &self.path, self.project().as_deref(), history),
             None => Ok(Settings::within(&self.root, self.app)),
         }
     }
@@ -222,15 +257,4 @@ impl ConfigFile {
         }
         sections
     }
-}
-
-/// The `name` in a plugin's manifest, or else that of its folder.
-fn plugin_name(folder: &Path) -> String {
-    let manifest = disk::read(&folder.join(".claude-plugin/plugin.json")).ok().flatten();
-    let manifest = manifest.and_then(|text| serde_json::from_str::<Value>(&text.clean).ok());
-    let name = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
-    name.map_or_else(
-        || folder.file_name().unwrap_or_default().to_string_lossy().into(),
-        str::to_owned,
-    )
 }

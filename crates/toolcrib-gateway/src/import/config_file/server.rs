@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::ConfigFile;
 use crate::import::access::{Access, Filter};
-use crate::import::entry::Entry;
+use crate::import::entry::{Entry, defines_server};
 use crate::import::references::References;
 use crate::import::settings::{Settings, Subject};
 use crate::import::{App, Scope, real_path};
@@ -39,6 +39,11 @@ impl Server {
             && self.entry.as_ref().is_ok_and(is_restricted)
     }
 
+    /// The projects in which the app allows less of it than elsewhere.
+    pub fn restricted_in(&self) -> impl Iterator<Item = &Path> {
+        self.entry.iter().flat_map(|entry| &entry.exceptions).map(|(folder, _)| folder.as_path())
+    }
+
     /// A server that is reported as skipped, and that `connect` leaves alone.
     pub(super) fn skipped(name: &str, why: String) -> Self {
         Self {
@@ -67,13 +72,9 @@ impl ConfigFile {
         let scope = Scope { app, project: project.map(|folder| self.resolve(folder)) };
         let mut references = References::new(self.app, project, &self.inputs);
         references.plugin = self.path.parent().filter(|_| self.plugin.is_some());
-        let is_shared = self.project.is_some();
-        let subject = Subject { name, written, is_shared, plugin: self.plugin.as_deref() };
+        let subject = self.subject(name, written);
         let entry = Entry::read(written, references, self.is_pasted()).and_then(|mut entry| {
             entry.access.narrow(&settings.access(&subject, scope.project.as_deref())?);
-            if project.is_none() {
-                entry.exceptions = settings.exceptions(&subject, &entry.access)?;
-            }
             Ok(entry)
         });
         let is_on = match &entry {
@@ -81,12 +82,18 @@ impl ConfigFile {
             Err(_) if self.app == Some(App::Codex) => {
                 written.is_object() && written.get("enabled").is_none_or(|flag| flag == true)
             }
+            // It only adjusts an entry in another of the app's configs.
+            Err(_) if self.app == Some(App::OpenCode) => defines_server(written),
             Err(_) => true,
         };
         let may_restrict =
             app.is_some() && self.is_on_disk && !settings.is_connected(scope.project.as_deref());
         let section = section.to_vec();
         Server { name: name.to_owned(), rename: None, section, scope, may_restrict, entry, is_on }
+    }
+
+    pub(super) fn subject<'a>(&'a self, name: &'a str, written: &'a Value) -> Subject<'a> {
+        Subject { name, written, is_shared: self.project.is_some(), plugin: self.plugin.as_deref() }
     }
 
     /// Pasted text must not be able to probe this machine's disk.

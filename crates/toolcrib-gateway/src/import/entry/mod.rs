@@ -235,6 +235,13 @@ impl Reader<'_> {
     }
 }
 
+/// Whether an entry says what to start or reach, and does not only switch another on or off.
+pub(super) fn defines_server(written: &Value) -> bool {
+    let local = ["command", "args", "cwd", "env", "environment"];
+    let remote = ["url", "httpUrl", "serverUrl", "headers", "http_headers"];
+    local.iter().chain(&remote).any(|key| written.get(key).is_some_and(is_set))
+}
+
 /// Refuses a remote server that toolcrib has no transport for.
 fn check_transport(kind: Option<&str>, url: &str) -> Result<(), SkipReason> {
     if !url.contains("://") && !url.starts_with("${") {

@@ -2,6 +2,7 @@
 //! away only what is off in an app, so that it can be repeated.
 
 mod notes;
+mod restrictions;
 mod rules;
 mod toolsets;
 
@@ -21,6 +22,8 @@ pub struct Plan {
     pub baseline: Baseline,
     pub sources: IndexMap<String, SourceSpec>,
     uses: Vec<Use>,
+    /// Those that this import does not grant. They only bear on its rules.
+    other_uses: Vec<Use>,
     pub servers: Vec<ServerReport>,
     /// The ids of the sources' tools, as far as they are known.
     pub known_tools: Vec<String>,
@@ -38,8 +41,8 @@ struct Use {
 
 impl Plan {
     pub fn new(baseline: Baseline) -> Self {
-        let (sources, uses, servers, known_tools) = Default::default();
-        Self { baseline, sources, uses, servers, known_tools }
+        let (sources, uses, other_uses, servers, known_tools) = Default::default();
+        Self { baseline, sources, uses, other_uses, servers, known_tools }
     }
 
     pub fn is_empty(&self) -> bool {

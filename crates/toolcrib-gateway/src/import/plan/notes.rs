@@ -35,19 +35,18 @@ impl Plan {
         let disabled = texts(&access.offered.except).into_iter();
         let (off, off_in_toolset) =
             disabled.partition(|tool| existing.is_none() || is_blocked(tool));
-        let projects = used.exceptions.iter().map(|(project, _)| project.display().to_string());
         let if_new = |names| if existing.is_none() { names } else { Vec::new() };
         for (what, names) in [
             ("off", off),
             (&format!("off{place} only"), off_in_toolset),
             ("always asked about", texts(&access.unasked.except)),
-            ("restricted further in", projects.collect()),
             ("left out", entry.left_out.clone()),
             ("kept as secrets", if_new(credentials::names_in_settings(&entry.spec))),
             ("looks like a placeholder", if_new(placeholders::fields_in(&entry.spec))),
         ] {
             notes.extend((!names.is_empty()).then(|| listed(what, &names)));
         }
+        notes.extend(used.project_note());
         notes
             .extend(entry.requirements.iter().filter_map(|requirement| baseline.note(requirement)));
         if let Some(project) = &scope.project {
@@ -60,6 +59,14 @@ impl Plan {
             });
         }
         notes
+    }
+}
+
+impl Use {
+    pub(super) fn project_note(&self) -> Option<String> {
+        let projects = self.exceptions.iter().map(|(project, _)| project.display().to_string());
+        let projects: Vec<_> = projects.collect();
+        (!projects.is_empty()).then(|| format!("restricted further in: {}", projects.join(", ")))
     }
 }
 

@@ -40,12 +40,15 @@ impl Plan {
             .uses
             .iter()
             .flat_map(|used| self.rules_of(used).into_iter().map(|rule| (used.scope.app, rule)));
-        sources.map(|rule| (None, rule)).chain(uses).collect()
+        let others = self.other_uses.iter().flat_map(|used| {
+            self.project_rules(used).into_iter().map(|rule| (used.scope.app, rule))
+        });
+        sources.map(|rule| (None, rule)).chain(uses).chain(others).collect()
     }
 
     /// A new source's tools that no app has on are blocked for every client.
     pub(super) fn blocks(&self, source: &str) -> Vec<RuleSpec> {
-        let uses = self.uses.iter().filter(|used| used.source == source);
+        let uses = self.uses.iter().chain(&self.other_uses).filter(|used| used.source == source);
         withholding(
             source,
             &uses.map(|used| &used.access.offered).collect::<Vec<_>>(),
@@ -63,6 +66,13 @@ impl Plan {
                 rule.clients.clone_from(&clients);
             }
         }
+        [rules, self.project_rules(used)].concat()
+    }
+
+    pub(super) fn project_rules(&self, used: &Use) -> Vec<RuleSpec> {
+        let Use { scope, source, access, .. } = used;
+        let clients = scope.app.map(|app| self.baseline.clients_of(app));
+        let mut rules = Vec::new();
         for (project, there) in &used.exceptions {
             for rule in stricter(source, there, access) {
                 let conditions = [Some(in_project(project)), rule.when.clone()];

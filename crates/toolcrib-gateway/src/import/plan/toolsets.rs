@@ -45,7 +45,10 @@ impl Plan {
             }
             if scope.project.is_none() && held(scope).is_empty() {
                 let of_app = changes.values_mut().filter(|change| {
-                    scope.app.is_some() && Scope::app_of_toolset(&change.name) == scope.app
+                    // A connected project may have no other way to the server.
+                    scope.app.is_some()
+                        && Scope::app_of_toolset(&change.name) == scope.app
+                        && change.existing.is_none_or(|set| !self.baseline.is_granted(set))
                 });
                 for change in of_app {
                     // The same holds for a project that was imported first.

@@ -9,13 +9,12 @@ mod profiles;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_state::home::disk;
 
 use super::access::Access;
-use super::entry::switches;
-use super::{App, OWN_ENTRY, PROJECT_ENTRY, is_own_entry, real_path, syntax};
+use super::{App, History, OWN_ENTRY, PROJECT_ENTRY, fragments, is_own_entry, real_path, syntax};
 
 const CONDITIONAL: &str =
     "the app denies some of its calls, on a condition that cannot be imported";
@@ -51,8 +50,14 @@ impl Settings {
     }
 
     /// Those that apply to the config `file`, which is for `project` or else for all. The projects
-    /// that are known then are those that the app lists, and the current folder.
-    pub(super) fn read(app: App, file: &Path, project: Option<&Path>) -> Result<Self, Problem> {
+    /// that are known then are those that the app lists, those of `history`, and the current folder.
+    /// What `history` has as switched off is read as on.
+    pub(super) fn read(
+        app: App,
+        file: &Path,
+        project: Option<&Path>,
+        history: &History,
+    ) -> Result<Self, Problem> {
         let mut settings = Self { app: Some(app), user: Vec::new(), projects: IndexMap::new() };
         let mut files = app.user_settings()?;
         if project.is_some() || app.user_configs()?.iter().any(|own| own == file) {
@@ -61,9 +66,12 @@ impl Settings {
             files.push(file.to_owned());
         }
         for file in files {
-            if let Some(root) = read(&file, app)? {
+            if let Some(root) = read(&file, app, history)? {
                 settings.add(file, root, real_path);
             }
+        }
+        for folder in &history.projects {
+            settings.projects.entry(folder.clone()).or_default();
         }
         if let Some(project) = project {
             settings.projects.retain(|folder, _| folder == project);
@@ -78,7 +86,7 @@ impl Settings {
                 files.push(file.to_owned());
             }
             for file in files {
-                let root = match read(&file, app) {
+                let root = match read(&file, app, history) {
                     // The app cannot use it either, and it must not stop an import for all others.
                     Err(_) if project.is_none() => None,
                     read => read?,
@@ -128,30 +136,25 @@ impl Settings {
         Ok(access)
     }
 
-    /// The projects in which less is left of a user-wide server than `usual`, and what is.
-    pub(super) fn exceptions(
-        &self,
-        server: &Subject<'_>,
-        usual: &Access,
-    ) -> Result<Vec<(PathBuf, Access)>, String> {
-        let mut exceptions = Vec::new();
-        for folder in self.projects.keys().filter(|_| !usual.is_disabled) {
-            let namesakes: Vec<_> =
-                self.entries(self.of_project(Some(folder)), server.name).collect();
-            // `connect` switches the project's own entry off, which says nothing of this server.
-            if !namesakes.is_empty() && self.is_connected(Some(folder)) {
-                continue;
-            }
-            let mut access = usual.clone();
-            access.narrow(&self.access(server, Some(folder))?);
-            for fields in namesakes.into_iter().filter_map(Value::as_object) {
-                access.narrow(&switches::take(&mut fields.clone())?);
-            }
-            if access != *usual {
-                exceptions.push((folder.clone(), access));
-            }
+    pub(super) fn projects(&self) -> impl Iterator<Item = &Path> {
+        self.projects.keys().map(PathBuf::as_path)
+    }
+
+    /// A project's own entries, except those that the user has declined to load.
+    pub(super) fn servers_of(&self, project: &Path) -> Vec<(&str, &Value)> {
+        let own = self.of_project(Some(project));
+        let layers: Vec<_> = self.user.iter().chain(own).collect();
+        let declined: Vec<_> = texts(&layers, "/disabledMcpjsonServers").collect();
+        let section = self.app.map_or("mcpServers", App::section);
+        let mut servers = Vec::new();
+        for layer in own {
+            let entries = layer.root.get(section).and_then(Value::as_object).into_iter().flatten();
+            let entries = entries.map(|(name, written)| (name.as_str(), written));
+            let can_be_declined = layer.file.ends_with(".mcp.json");
+            servers
+                .extend(entries.filter(|(name, _)| !can_be_declined || !declined.contains(name)));
         }
-        Ok(exceptions)
+        servers
     }
 
     /// Whether the app has toolcrib's entry for `project`, or else for all projects.
@@ -170,11 +173,20 @@ impl Settings {
     }
 }
 
-fn read(file: &Path, app: App) -> Result<Option<Value>, Problem> {
+fn read(file: &Path, app: App, history: &History) -> Result<Option<Value>, Problem> {
     let is_toml =
         app == App::Codex || file.extension().is_some_and(|extension| extension == "toml");
     let parse = if is_toml { syntax::toml } else { syntax::any_json };
-    disk::read(file)?.map(|text| parse(&text.clean, file)).transpose()
+    let Some(text) = disk::read(file)? else { return Ok(None) };
+    let mut root = parse(&text.clean, file)?;
+    if file.ends_with(".mcp.json")
+        && root.get(app.section()).is_none()
+        && let Some(servers) = fragments::bare_servers(&root)
+    {
+        root = json!({app.section(): servers});
+    }
+    history.restore(file, &mut root);
+    Ok(Some(root))
 }
 
 /// What each layer has at a JSON pointer.

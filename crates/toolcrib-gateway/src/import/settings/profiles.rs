@@ -30,7 +30,19 @@ pub(super) fn opencode(layers: &[&Layer], server: &str) -> Result<Access, String
             .any(|glob| *glob != "*" && !ToolName::after(&prefix, glob).is_empty())
     };
     let usual = access_of(texts(layers, "/default_agent").last().unwrap_or("build"));
-    agree(usual, agents.keys().copied().filter(names_server).map(access_of), "agents")
+    let access =
+        agree(usual, agents.keys().copied().filter(names_server).map(access_of), "agents")?;
+    Ok(Access { is_disabled: is_off_in_opencode(layers, server), ..access })
+}
+
+/// OpenCode merges the entries of one name. A later config overrides an earlier one, and each
+/// overrides `config.json`.
+fn is_off_in_opencode(layers: &[&Layer], server: &str) -> bool {
+    let stated = layers.iter().filter_map(|layer| {
+        let is_on = layer.root.get("mcp")?.get(server)?.get("enabled")?.as_bool()?;
+        Some((!layer.file.ends_with("config.json"), is_on))
+    });
+    stated.max_by_key(|(rank, _)| *rank).is_some_and(|(_, is_on)| !is_on)
 }
 
 /// `tools` is the older form of `permission`, which overrides it.

@@ -40,7 +40,8 @@ async fn two_commands_move_an_app_behind_the_gateway() {
     assert_contains(&offered, "bypass the gateway: hinted, silent\n");
     assert_contains(&offered, "repeat this with --switch-off");
     let backups = std::fs::read_dir(user.path(".toolcrib/backups")).unwrap();
-    let backups: Vec<_> = backups.map(|it| std::fs::read(it.unwrap().path()).unwrap()).collect();
+    let backups = backups.map(|it| it.unwrap().path()).filter(|path| !path.ends_with(".gitignore"));
+    let backups: Vec<_> = backups.map(|path| std::fs::read(path).unwrap()).collect();
     assert_eq!(backups, [original.to_string().into_bytes()]);
     let written = entry(&user);
     let token = written["env"]["TOOLCRIB_TOKEN"].as_str().unwrap();

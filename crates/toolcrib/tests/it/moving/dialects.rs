@@ -247,17 +247,52 @@ async fn a_config_is_found_where_a_variable_or_a_package_has_moved_it() {
 
 #[tokio::test]
 async fn a_plugins_servers_are_a_bare_map_for_all_projects() {
+    let kit = ".claude/plugins/cache/market/kit/1.0";
     let text = json!({"db": {"command": "${CLAUDE_PLUGIN_ROOT}/no-srv", "args": ["${CLAUDE_PROJECT_DIR}"]}});
     let user = user_with(&[
-        ("kit/.mcp.json", &text),
-        ("kit/.claude-plugin/plugin.json", &r#"{"name": "tools"}"#),
+        (&format!("{kit}/.mcp.json"), &text),
+        (&format!("{kit}/.claude-plugin/plugin.json"), &r#"{"name": "tools"}"#),
         (".claude/settings.json", &r#"{"permissions": {"deny": ["mcp__plugin_tools_db__drop"]}}"#),
     ]);
-    let printed = user.command("import").arg(user.path("kit/.mcp.json").display()).output();
+    let printed = user.command("import").arg(user.path(kit).join(".mcp.json").display()).output();
     let printed = printed.await.success();
     assert_contains(&printed, "off: drop");
+    assert_contains(&printed, "the installed plugin `tools`, so its servers are for all projects");
     assert_contains(&printed, "Next: toolcrib connect claude-code\n");
     let expected =
-        json!({"db": {"command": user.path("kit/no-srv"), "args": ["${session:folder}"]}});
+        json!({"db": {"command": user.path(kit).join("no-srv"), "args": ["${session:folder}"]}});
     assert_eq!(sources(&user), per_session(expected));
+}
+
+#[tokio::test]
+async fn any_other_mcp_json_is_a_projects() {
+    let kit = ".claude/plugins/cache/market/kit/1.0";
+    for (folder, beside) in [
+        ("project", "project/.claude-plugin/marketplace.json"),
+        ("project", "project/.claude-plugin/plugin.json"),
+        ("project/package", "project/.git/HEAD"),
+        (kit, ".claude/plugins/installed_plugins.json"),
+    ] {
+        let file = format!("{folder}/.mcp.json");
+        let user = user_with(&[(&file, &json!({"db": {"command": "no-srv"}}))]);
+        let install = json!({"installPath": user.path(kit), "projectPath": user.path("project")});
+        user.write(beside, json!({"plugins": {"kit@market": [install]}}).to_string());
+        let printed = user.command("import").arg(user.path(&file).display()).output();
+        assert_contains(printed.await.success(), "only for ~/project");
+    }
+}
+
+#[tokio::test]
+async fn opencodes_configs_are_read_together() {
+    let [(_db, db), (_mail, mail)] = ["query", "send"].map(super::projects::server);
+    let second = json!({"mcp": {"db": {"enabled": false}, "mail": mail}});
+    let user = user_with(&[
+        (super::OPENCODE, &json!({"mcp": {"db": db}})),
+        (".config/opencode/opencode.jsonc", &second),
+    ]);
+    user.run("import").await.success();
+    let printed = user.run("connect opencode --switch-off").await.success();
+    assert_contains(&printed, "Tools: 1 will run");
+    assert_contains(&printed, "remove them from ~/.config/opencode/opencode.jsonc: mail\n");
+    assert_eq!(sources(&user)["db"]["enabled"], false);
 }

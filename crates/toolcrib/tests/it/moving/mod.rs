@@ -1,9 +1,11 @@
 //! Moving in from other apps: importing their servers, connecting them, and the shared gateway.
 
+mod checkouts;
 mod connect;
 mod dialects;
 mod import;
 mod inputs;
+mod overrides;
 mod pasted;
 mod projects;
 mod restrictions;

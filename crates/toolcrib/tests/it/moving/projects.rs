@@ -9,16 +9,16 @@ use crate::support::{
     Era, Running, Sandbox, Upstream, assert_contains, assert_lacks, each, reading, value,
 };
 
-const IN_PROJECT: &str = "project/.cursor/mcp.json";
+pub(super) const IN_PROJECT: &str = "project/.cursor/mcp.json";
 
-fn server(tool: &str) -> (Upstream, Value) {
+pub(super) fn server(tool: &str) -> (Upstream, Value) {
     let upstream = Upstream::new(Era::Modern, [reading(tool)]);
     let entry = json!({"url": url_of(&upstream)});
     (upstream, entry)
 }
 
 /// Starts an entry as an app in `folder` would.
-fn start(user: &Sandbox, entry: &Value, folder: &str) -> Running {
+pub(super) fn start(user: &Sandbox, entry: &Value, folder: &str) -> Running {
     std::fs::create_dir_all(user.path(folder)).unwrap();
     let mut command = user.command("").within(user.path(folder));
     for arg in entry["args"].as_array().unwrap() {
@@ -31,7 +31,7 @@ fn start(user: &Sandbox, entry: &Value, folder: &str) -> Running {
     command.spawn()
 }
 
-fn entry(user: &Sandbox, file: &str, name: &str) -> Value {
+pub(super) fn entry(user: &Sandbox, file: &str, name: &str) -> Value {
     value(&user.read(file))["mcpServers"][name].take()
 }
 
@@ -271,4 +271,27 @@ async fn a_server_is_not_granted_twice_when_its_project_was_imported_first() {
     }
     assert_eq!(user.json("connect cursor").await["tools"]["run"], 1);
     assert_eq!(user.json("connect cursor --project").await["tools"]["run"], 0);
+}
+
+#[tokio::test]
+async fn a_project_keeps_a_server_that_the_user_has_alike() {
+    let (_mail, mail) = server("send");
+    let config = json!({"mcpServers": {"mail": mail}});
+    let project = ["import .mcp.json", "connect claude-code --project --switch-off"];
+    let user_wide = ["import", "connect claude-code --switch-off"];
+    for lines in [
+        [&project[..], &["import"]].concat(),
+        [&user_wide[..], &project, &["import", "disconnect claude-code"]].concat(),
+    ] {
+        let user = user_with(&[(CLAUDE_CODE, &config), ("project/.mcp.json", &config)]);
+        let _reaper = Reaper(user.clone());
+        for line in &lines {
+            assert_lacks(user.run(line).await.success(), "warning");
+        }
+        let here = user.path("project").display().to_string();
+        let own =
+            value(&user.read(CLAUDE_CODE))["projects"][here]["mcpServers"]["crib-proj"].take();
+        assert_eq!(tools(&mut start(&user, &own, "project")).await, ["mail__send"], "{lines:?}");
+        assert_eq!(toml(&user.config())["rules"], Value::Null);
+    }
 }

@@ -1,5 +1,7 @@
 //! `toolcrib import`
 
+mod earlier;
+
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
@@ -9,6 +11,7 @@ use toolcrib_gateway::admin::sources::apply::{Caller, apply};
 use toolcrib_gateway::admin::{Call, sources, status, tools};
 use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan, Server, project_of};
 
+use self::earlier::Earlier;
 use super::{Admin, DONE, FAILED, Outcome, input, output};
 
 #[derive(clap::Args)]
@@ -31,27 +34,28 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let mut plan = Plan::new(Baseline::read(&admin.home).await?);
     let (mut read, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
+    let earlier = Earlier::read(&admin.home, &plan.baseline, files.iter().flatten())?;
+    for file in files.iter_mut().flatten() {
+        earlier.inform(file);
+    }
     for (id, value) in &args.inputs {
         set_input(&mut files, id, value)?;
     }
     for file in files {
         match file.and_then(|file| Ok((file.servers()?, file))) {
-            Ok((servers, file)) => {
-                if args.file.is_some()
-                    && servers.is_empty()
-                    && let Some(problem) = file.without_servers()
-                {
-                    return Err(problem);
-                }
-                read.push((file, servers));
-            }
+            Ok((servers, file)) => read.push((file, servers)),
             Err(problem) if args.file.is_some() => return Err(problem),
             Err(problem) => unreadable.push(problem),
         }
     }
-    include(&mut plan, &read);
+    let named = read.first().filter(|_| args.file.is_some());
+    let restricted = earlier.restricted(named.map(|(file, _)| file));
+    include(&mut plan, &read, &restricted);
+    if let Some((file, servers)) = named {
+        check_named(file, servers, &plan)?;
+    }
     let is_complete = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
-    let is_respelled = !args.dry_run && apply_to_sanitized_names(admin, &read).await?;
+    let is_respelled = !args.dry_run && apply_to_sanitized_names(admin, &read, &restricted).await?;
     let changes = is_respelled || !plan.is_empty() && !args.dry_run;
     if !admin.json {
         show(&plan, args.dry_run);
@@ -72,18 +76,56 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
 
 type Configs = [(ConfigFile, Vec<Server>)];
 
-fn include(plan: &mut Plan, read: &Configs) {
+fn include(plan: &mut Plan, read: &Configs, restricted: &Configs) {
     for (file, servers) in read {
         for server in servers {
             plan.include(file, server);
         }
     }
+    for (file, servers) in restricted {
+        for server in servers {
+            plan.restrict(file, server);
+        }
+    }
+}
+
+/// Fails if there is nothing to import from a file that was named, and says what it was taken for.
+fn check_named(file: &ConfigFile, servers: &[Server], plan: &Plan) -> Result<(), Problem> {
+    if let Some(problem) = file.without_servers().filter(|_| plan.servers.is_empty()) {
+        return Err(problem);
+    }
+    if let Some(plugin) = &file.plugin {
+        let whom =
+            file.project().map_or("all projects".into(), |folder| folder.display().to_string());
+        output::note(format!(
+            "This is the installed plugin `{plugin}`, so its servers are for {whom}."
+        ));
+    }
+    let is_inherited = file.project().is_some()
+        && file.has_own_entry()
+        && servers.iter().all(|server| !server.is_on)
+        && file.history.switched_off_in(&file.path).next().is_none();
+    if is_inherited {
+        let message = "this config has toolcrib's entry, and no other server that is on";
+        let hint = "if they were switched off in another checkout, run `toolcrib disconnect APP --project` \
+                    there or take them from the file's history, and import again";
+        // A source that is added as disabled would stay so at the next import.
+        if plan.servers.is_empty() || !plan.sources.is_empty() {
+            return Err(Problem::new(message).hint(hint).at(&file.path, None));
+        }
+        output::warn(&Problem::warning(message).hint(hint).at(&file.path, None));
+    }
+    Ok(())
 }
 
 /// Some apps' permissions write the tool `a.b` as `a_b`, which only the running source can reveal.
 /// Returns whether that changed anything.
-async fn apply_to_sanitized_names(admin: &Admin, read: &Configs) -> Result<bool, Problem> {
-    let mut servers = read.iter().flat_map(|(_, servers)| servers);
+async fn apply_to_sanitized_names(
+    admin: &Admin,
+    read: &Configs,
+    restricted: &Configs,
+) -> Result<bool, Problem> {
+    let mut servers = read.iter().chain(restricted).flat_map(|(_, servers)| servers);
     if !servers.any(Server::has_sanitized_names) || !admin.home.config().exists() {
         return Ok(false);
     }
@@ -91,7 +133,7 @@ async fn apply_to_sanitized_names(admin: &Admin, read: &Configs) -> Result<bool,
     let listed = admin.call(tools::List { stand_ins: Some(false), ..<_>::default() });
     let listed = output::with_progress("Starting the sources…", listed).await?.tools;
     plan.known_tools = listed.into_iter().map(|tool| tool.id).collect();
-    include(&mut plan, read);
+    include(&mut plan, read, restricted);
     // A source that is still to be added was refused just now.
     let changes = plan.sources.is_empty() && !plan.is_empty();
     Ok(changes && apply(admin, &mut plan, IndexMap::new()).await?)

@@ -1,0 +1,79 @@
+//! What earlier imports and connections did with an app, and its configs no longer tell.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::real_path;
+
+/// Claude Code's list of the servers that are off in a project.
+pub const DISABLED_LIST: &str = "disabledMcpServers";
+
+#[derive(Clone, Default)]
+pub struct History {
+    /// The folders of the projects that were imported or connected.
+    pub projects: Vec<PathBuf>,
+    pub switched_off: Vec<SwitchedOff>,
+}
+
+/// A direct entry that `connect` switched off. It holds credentials, so it has no `Debug`.
+#[derive(Clone)]
+pub struct SwitchedOff {
+    /// The [real path](real_path) of the config that was changed.
+    pub file: PathBuf,
+    /// The keys that lead to the servers in it.
+    pub section: Vec<String>,
+    pub name: String,
+    pub switch: Switch,
+}
+
+#[derive(Clone)]
+pub enum Switch {
+    Removed(Value),
+    /// It got `enabled = false`.
+    Disabled,
+    /// It was put on the [`DISABLED_LIST`] beside the section.
+    Listed,
+}
+
+impl History {
+    /// Switches back on, in `root`, what `connect` switched off in `file`.
+    pub fn restore(&self, file: &Path, root: &mut Value) {
+        for entry in self.switched_off_in(file) {
+            entry.restore(root);
+        }
+    }
+
+    pub fn switched_off_in(&self, file: &Path) -> impl Iterator<Item = &SwitchedOff> {
+        let file = real_path(file);
+        self.switched_off.iter().filter(move |entry| entry.file == file)
+    }
+}
+
+impl SwitchedOff {
+    /// `None` if its place has been edited into something else.
+    fn restore(&self, root: &mut Value) -> Option<()> {
+        let name = self.name.as_str();
+        match &self.switch {
+            Switch::Removed(written) => {
+                object_at(root, &self.section)?.entry(name).or_insert_with(|| written.clone());
+            }
+            Switch::Disabled => {
+                let entry = object_at(root, &self.section)?.get_mut(name)?;
+                entry.as_object_mut()?.shift_remove("enabled");
+            }
+            Switch::Listed => {
+                let list = object_at(root, self.section.split_last()?.1)?.get_mut(DISABLED_LIST)?;
+                list.as_array_mut()?.retain(|listed| listed != name);
+            }
+        }
+        Some(())
+    }
+}
+
+/// Makes the objects that are missing, since apps drop empty ones.
+fn object_at<'a>(root: &'a mut Value, keys: &[String]) -> Option<&'a mut Map<String, Value>> {
+    keys.iter().try_fold(root.as_object_mut()?, |object, key| {
+        object.entry(key).or_insert(json!({})).as_object_mut()
+    })
+}
