@@ -128,7 +128,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         }
         Command::Show { name } => show(admin, name).await,
         Command::Log { name } => {
-            admin.call(GetStatus { name: name.clone(), wait: Some(true) }).await?;
+            // A running gateway's log is wanted most while a start hangs.
+            let wait = Some(admin.home.running_gateway().await.is_none());
+            admin.call(GetStatus { name: name.clone(), wait }).await?;
             admin.show(admin.call(GetLog { name }).await?, |log| {
                 if log.lines.is_empty() {
                     output::note("It has written nothing.");

@@ -81,17 +81,18 @@ pub(super) async fn send(
 pub(super) async fn first_document<T: DeserializeOwned>(
     urls: impl IntoIterator<Item = Url>,
 ) -> Result<Option<T>, Problem> {
+    let mut outage = None;
     for url in urls {
         let response = send(Request::get(url.as_str()).header(ACCEPT, JSON).body("")).await?;
         let status = response.status();
         if status.is_server_error() {
-            return Err(Problem::new(format!("{} answered HTTP {status}", origin(&url))));
+            outage = Some(Problem::new(format!("{} answered HTTP {status}", origin(&url))));
         }
         if let (true, Ok(document)) = (status.is_success(), parse_json(response.body())) {
             return Ok(Some(document));
         }
     }
-    Ok(None)
+    outage.map_or(Ok(None), Err)
 }
 
 #[cfg(test)]

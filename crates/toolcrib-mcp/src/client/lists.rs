@@ -31,6 +31,7 @@ impl Upstream {
         }
         let mut call = Call::new(list.method(), Object::new());
         let mut cursors = HashSet::new();
+        let mut previous = Vec::new();
         let mut bytes = 0;
         let mut entries = 0;
         while cursors.len() < MAX_PAGES {
@@ -50,6 +51,12 @@ impl Upstream {
                 Some(listed) if listed.kind() == Kind::Null => Vec::new(),
                 listed => listed.and_then(Json::items).ok_or_else(|| faulty("is not an array"))?,
             };
+            if !listed.is_empty() && listed == previous {
+                let flaw = format!("the list of {key} repeats a page, so it was read up to there");
+                usable.flaws.insert(0, flaw);
+                return Ok(usable);
+            }
+            previous.clone_from(&listed);
             entries += listed.len();
             if bytes > MAX_REPLY_BYTES || entries > MAX_ENTRIES {
                 let mebibytes = MAX_REPLY_BYTES >> 20;

@@ -1,7 +1,7 @@
 //! Replaces a session that an HTTP server has forgotten.
 //!
 //! The specification asks such a server for a 404, but real ones answer with any status, or with a
-//! JSON-RPC error. So after any other failure the session is tested with a harmless request.
+//! JSON-RPC error. So after any failure the session is tested with a harmless request.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -62,7 +62,11 @@ impl Connection {
             }
             return Err(failure.into());
         }
-        if matches!(failure, Failure::SessionLost(_)) {
+        if let Failure::SessionLost(cause) = failure {
+            // A tool that has run can also answer with a 404, or speak of some other session.
+            if self.failure_of(state, method::LIST_TOOLS).await.is_none() {
+                return Err(RequestError::possibly_ran(cause));
+            }
             self.renew(state).await?;
         } else {
             let Some(test) = self.test_session(state, &failure).await else {
@@ -93,18 +97,20 @@ impl Connection {
         if !is_testable || !failure.may_be_about_session() {
             return None;
         }
-        let test = async |method| {
-            let call = Call::new(method, Object::new());
-            let outcome = timeout(TEST_TIMEOUT, self.send(&state.negotiated, &call)).await.ok()?;
-            outcome.err().filter(Failure::may_be_about_session)
-        };
         // Some servers answer a ping in any session, and others in none. So a list has the last word.
-        let ping = test(method::PING).await;
+        let ping = self.failure_of(state, method::PING).await;
         let is_suspect = ping.is_some() || mentions_session(&failure.to_string());
         if is_suspect && has_listed_tools.load(Ordering::Relaxed) {
-            return test(method::LIST_TOOLS).await;
+            return self.failure_of(state, method::LIST_TOOLS).await;
         }
         ping
+    }
+
+    /// How a request without params fails, if that may be because the session is lost.
+    async fn failure_of(&self, state: &SessionState, method: &'static str) -> Option<Failure> {
+        let call = Call::new(method, Object::new());
+        let outcome = timeout(TEST_TIMEOUT, self.send(&state.negotiated, &call)).await.ok()?;
+        outcome.err().filter(Failure::may_be_about_session)
     }
 
     /// Replaces the session of `lost`. Callers that lost the same session share one attempt.
@@ -165,7 +171,10 @@ impl Failure {
     fn may_be_about_session(&self) -> bool {
         match self {
             Self::Unavailable(_) | Self::Refused(StatusCode::TOO_MANY_REQUESTS, _) => false,
-            _ => self.code() != Some(RpcError::METHOD_NOT_FOUND),
+            _ => {
+                self.code() != Some(RpcError::METHOD_NOT_FOUND)
+                    || mentions_session(&self.to_string())
+            }
         }
     }
 }

@@ -143,8 +143,10 @@ async fn a_forgotten_session_is_opened_once_for_all_waiting_calls() {
     for (status, body) in [(404, ""), (400, "Bad Request: No valid session ID provided")] {
         let (upstream, mut peer) = without_stream().await;
         let (results, ()) = tokio::join!(join_all([call(&upstream), call(&upstream)]), async {
-            for received in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
-                received.respond(status, &[], body);
+            for method in ["tools/call", "tools/list"] {
+                for received in [peer.expect(method).await, peer.expect(method).await] {
+                    received.respond(status, &[], body);
+                }
             }
             open_session(&mut peer, "s2").await;
             for received in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
@@ -165,6 +167,7 @@ async fn a_session_that_cannot_be_replaced_fails_the_call_unsent() {
     let (upstream, mut peer) = without_stream().await;
     let (result, ()) = tokio::join!(call(&upstream), async {
         peer.expect("tools/call").await.respond(404, &[], "");
+        peer.expect("tools/list").await.respond(404, &[], "");
         peer.expect("initialize").await.respond(503, &[], "");
     });
     let Err(RequestError::Transport { cause, delivery }) = result else { panic!("{result:?}") };

@@ -192,6 +192,7 @@ async fn an_upstream_has_30_seconds_to_replace_a_session() {
     let (upstream, mut peer) = with_clock_held(without_stream()).await;
     let forgetting = with_clock_held(async {
         peer.expect("tools/call").await.respond(404, &[], "");
+        peer.expect("tools/list").await.respond(404, &[], "");
         peer.expect("initialize").await
     });
     let ((time, result), _unanswered) = tokio::join!(timed(call(&upstream)), forgetting);

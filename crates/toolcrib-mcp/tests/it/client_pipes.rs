@@ -268,6 +268,12 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
     let circular = circular.unwrap();
     assert_eq!(circular.entries.len(), 1);
     assert!(circular.flaws[0].contains("repeats a cursor"));
+    let page = |request: &Value| {
+        result_for(request, r#"{"tools":[{"name":"a", "x":1.0},{"title":"?"}],"nextCursor":"3"}"#)
+    };
+    let stuck = list(page).await.unwrap();
+    assert_eq!(stuck.entries.len(), 1);
+    assert!(stuck.flaws[0].contains("repeats a page"));
 }
 
 #[tokio::test]

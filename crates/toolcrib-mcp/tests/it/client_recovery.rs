@@ -99,6 +99,20 @@ async fn a_tools_own_error_keeps_the_session_whatever_it_says() {
 }
 
 #[tokio::test]
+async fn a_call_that_only_looks_turned_away_is_not_sent_again() {
+    let (upstream, mut peer) = listed().await;
+    for (status, body) in [(404, "customer 7 not found"), (400, "checkout session has expired")] {
+        let (result, ()) = tokio::join!(call(&upstream), async {
+            peer.expect("tools/call").await.respond(status, &[], body);
+            peer.answer("tools/list", "{}").await;
+        });
+        let Err(RequestError::Transport { delivery, .. }) = result else { panic!("{result:?}") };
+        assert_eq!(delivery, Delivery::PossiblyRan);
+        assert!(peer.requests.is_empty());
+    }
+}
+
+#[tokio::test]
 async fn a_refused_get_stream_replaces_the_session_before_any_call() {
     let (upstream, mut peer, _events, stream) = legacy(Received::stream).await;
     list(&upstream, &mut peer).await;
@@ -132,6 +146,7 @@ async fn a_balancers_cookie_is_dropped_when_its_server_is_gone() {
     let (upstream, mut peer) = listed().await;
     let (result, ()) = tokio::join!(call(&upstream), async {
         peer.expect("tools/call").await.respond(404, &[("set-cookie", "node=a")], "");
+        peer.expect("tools/list").await.respond(404, &[], "");
         let stuck = peer.expect("initialize").await;
         assert_eq!(stuck.headers["cookie"], "node=a");
         stuck.respond(503, &[], "");
@@ -148,6 +163,7 @@ async fn a_server_that_comes_back_in_the_other_era_ends_the_connection() {
     let (was_legacy, mut peer) = listed().await;
     let (result, ()) = tokio::join!(call(&was_legacy), async {
         peer.expect("tools/call").await.respond(404, &[], "");
+        peer.expect("tools/list").await.respond(404, &[], "");
         let received = peer.expect("initialize").await;
         let unknown = error_for(&received.body, -32601);
         received.respond(404, &[], unknown);

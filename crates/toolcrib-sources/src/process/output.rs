@@ -44,6 +44,8 @@ pub(crate) struct ProcessOutput {
     is_in_trace: bool,
     /// npm marks every line of its message as an error.
     is_in_npm_error: bool,
+    /// After a script of its own has failed, npm adds only which one it was.
+    has_npm_script_failed: bool,
 }
 
 impl ProcessOutput {
@@ -59,7 +61,12 @@ impl ProcessOutput {
         self.is_in_trace = FRAMES.iter().any(|frame| line.starts_with(frame))
             || self.is_in_trace && is_indented && !line.starts_with("[cause]");
         let is_wordless = !line.contains(char::is_alphabetic);
-        if self.is_in_trace || is_wordless || BOILERPLATE.iter().any(|phrase| line.contains(phrase))
+        self.has_npm_script_failed |= npm.is_some() && line.starts_with("lifecycle script");
+        let is_npm_trailer = npm.is_some() && self.has_npm_script_failed && !self.lines.is_empty();
+        if self.is_in_trace
+            || is_wordless
+            || is_npm_trailer
+            || BOILERPLATE.iter().any(|phrase| line.contains(phrase))
         {
             return;
         }
@@ -118,6 +125,11 @@ mod tests {
                  at node:internal/main/run_main_module:36:49 {\n  code: 'MODULE_NOT_FOUND',\n  \
                  requireStack: []\n}\n\nNode.js v22.1.0",
                 "Error: Cannot find module '/nope/index.js'",
+            ),
+            (
+                "Error: set WIDGET first\nnpm error Lifecycle script `start` failed with error:\n\
+                 npm error code 1\nnpm error command failed",
+                "Error: set WIDGET first",
             ),
             (
                 "TypeError: fetch failed\n    at main (/a.js:1:1) {\n  \

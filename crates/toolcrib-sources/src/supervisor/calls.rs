@@ -42,6 +42,10 @@ impl Source for Instances {
             let tool = (!id.is_stand_in()).then_some(definition);
             Box::pin(instance.wait_until_connected(tool)).await.map_err(SourceError::NeverSent)?
         };
+        if instance.has_other_hints(id.name(), definition) {
+            let why = "this session's process gives this tool other hints than the pinned ones";
+            return Err(SourceError::NeverSent(why.to_owned()));
+        }
         let connection = in_flight.connection.clone();
         let _tracked = connection.callers.enter(caller, principal, backchannel.as_ref());
         let requester = Requester {

@@ -99,6 +99,8 @@ pub struct Instance {
     /// Of its process, or of the one that is about to start.
     pub(super) callers: ArcSwap<CallerTracker>,
     pub(super) restart: Notify,
+    /// Ends the pause after a failure, and never a start.
+    pub(super) retry: Notify,
     pub(super) stopping: CancellationToken,
     /// Cancelled when its last process has gone.
     pub(super) ended: CancellationToken,
@@ -134,6 +136,7 @@ impl Instance {
             freshness: ListFreshness::default(),
             callers: ArcSwap::default(),
             restart: Notify::new(),
+            retry: Notify::new(),
             stopping: context.environment.closing.child_token(),
             ended: CancellationToken::new(),
             predecessor: before
@@ -217,12 +220,13 @@ impl Instance {
         self.context.environment.report(Change::Health);
     }
 
-    /// Adds a line to the source's log, and gives it as it was kept.
+    /// Adds a line to the source's log, and gives it as it was kept, but for its session's folder.
     pub(super) fn log(&self, line: &str) -> String {
         let client = self.plan.load().client.as_ref().map(|client| format!("for {client}: "));
-        let folder = self.session_folder().map(|folder| format!("in {folder}: "));
-        let place: String = client.into_iter().chain(folder).collect();
-        self.context.log.push(&(place + line))
+        let folder =
+            self.session_folder().map(|folder| format!("in {folder}: ")).unwrap_or_default();
+        let kept = self.context.log.push(&(client.unwrap_or_default() + &folder + line));
+        kept.replacen(&folder, "", 1)
     }
 
     pub(super) fn enter(&self) -> Option<InFlight> {

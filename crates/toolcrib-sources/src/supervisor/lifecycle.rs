@@ -7,10 +7,9 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, timeout};
 use toolcrib_engine::Sharing;
-use toolcrib_json::Json;
 use toolcrib_mcp::{Capabilities, Era, Relay};
 
-use super::connection::{Connection, InFlight};
+use super::connection::Connection;
 use super::contents;
 use super::idle::{idle_for, idle_timeout};
 use super::instance::{Health, Instance, MAX_RETRY_DELAY, backoff};
@@ -53,34 +52,6 @@ impl Instance {
         }
         self.set_health(Health::Starting);
         self.restart.notify_one();
-    }
-
-    /// For a call that finds it down: wakes it if it is asleep, and waits for a start.
-    pub(super) async fn wait_until_connected(
-        self: &Arc<Self>,
-        tool: Option<&Json>,
-    ) -> Result<InFlight, String> {
-        let lists =
-            |tool: &Json| self.listing.load().as_ref().is_some_and(|listing| listing.has(tool));
-        // Another instance can be the one whose definition is in the catalog.
-        let is_shared = self.original.is_none() && self.plan.load().client.is_none();
-        let cleared_for = tool.filter(|tool| is_shared || lists(tool));
-        let mut health = self.health.subscribe();
-        self.start(false);
-        let in_flight = loop {
-            self.wake();
-            match &*health.borrow_and_update() {
-                Health::Failed(failure) => return Err(failure.cause.clone()),
-                Health::Disabled => return Err("it was stopped".to_owned()),
-                _ => {}
-            }
-            if let Some(in_flight) = self.enter() {
-                break in_flight;
-            }
-            health.changed().await.map_err(|error| error.to_string())?;
-        };
-        let has_changed = || "it restarted, and this tool changed".to_owned();
-        cleared_for.is_none_or(lists).then_some(in_flight).ok_or_else(has_changed)
     }
 }
 
@@ -159,7 +130,11 @@ impl SupervisorLoop<'_> {
                     if began.elapsed() > MAX_RETRY_DELAY {
                         backoff.reset();
                     }
-                    let _ = timeout(backoff.next_delay(), instance.restart.notified()).await;
+                    tokio::select! {
+                        () = sleep(backoff.next_delay()) => {}
+                        () = instance.restart.notified() => {}
+                        () = instance.retry.notified() => {}
+                    }
                     // A caller's own copy restarts only when that caller returns.
                     if instance.original.is_some() {
                         self.sleep().await;

@@ -1,5 +1,6 @@
 //! One source, as the rest of the gateway sees it: its tools, its health and its log.
 
+mod admission;
 mod callers;
 mod calls;
 mod connection;

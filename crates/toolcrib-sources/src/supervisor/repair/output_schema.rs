@@ -14,6 +14,8 @@ use super::pattern;
 pub(super) const TYPES: [&str; 7] =
     ["null", "boolean", "integer", "number", "string", "array", "object"];
 
+const DIALECTS: [&str; 4] = ["draft/2020-12", "draft/2019-09", "draft-07", "draft-06"];
+
 /// Ajv recurses into subschemas and along references, and overflows its stack some way beyond this.
 const MAX_NESTING: usize = 100;
 /// It can also nest the code for each of a keyword's subschemas in that of the one before, so these
@@ -159,6 +161,12 @@ fn fits(keyword: &str, value: &Value, siblings: &Map<String, Value>) -> bool {
             value.as_object().is_some_and(|named| named.keys().all(|key| pattern::is_portable(key)))
         }
         "$ref" | "$id" | "format" => value.is_string(),
+        "$dynamicRef" | "$recursiveRef" => {
+            value.as_str().is_some_and(|target| target.starts_with('#'))
+        }
+        "$schema" => {
+            value.as_str().is_some_and(|uri| DIALECTS.iter().any(|name| uri.contains(name)))
+        }
         "uniqueItems" => value.is_boolean(),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
         | "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"

@@ -139,3 +139,30 @@ async fn an_unused_process_without_a_relay_makes_room_for_a_relays() {
     session_in(&gateway, Era::Legacy, "a").await.call("up__look", json!({})).await.text();
     assert_eq!(upstream.calls().len(), 65);
 }
+
+#[tokio::test]
+async fn a_sessions_process_does_not_get_a_changed_tool_past_its_pin() {
+    let upstream = upstream();
+    let gateway = per_session(&upstream, "").await;
+    await_end(&last_launch(&upstream)).await;
+    let mut described = reading("look");
+    described["description"] = "In this project.".into();
+    upstream.script(|script| {
+        script.tools_by_token.insert(path(&gateway, "a"), vec![raw(&described)]);
+        script.tools_by_token.insert(path(&gateway, "b"), vec![raw(writing("look"))]);
+    });
+    let look_in = async |folder| {
+        session_in(&gateway, Era::Legacy, folder).await.call("up__look", json!({})).await
+    };
+    look_in("a").await.text();
+    assert_contains(look_in("b").await.failure(), "other hints than the pinned ones");
+
+    eventually("an idle source", async || {
+        gateway.rpc("source.status", json!({"name": "up"})).await["source"]["state"] == "idle"
+    })
+    .await;
+    upstream.script(|script| script.tools = vec![raw(&described)]);
+    assert_contains(look_in("c").await.failure(), "this tool changed");
+    assert_contains(gateway.sandbox.run("source review").await, "In this project.");
+    assert_eq!(upstream.calls().len(), 1);
+}
