@@ -29,16 +29,15 @@ impl AppFacts {
         let uri = (ui.text("resourceUri"))
             .or_else(|| meta.text("ui/resourceUri"))
             .or_else(|| meta.text("openai/outputTemplate"));
-        let visibility = ui.get("visibility").and_then(Json::items);
-        let is_for = |user: &str| {
-            visibility
-                .as_ref()
-                .is_none_or(|all| all.iter().any(|one| one.text().as_deref() == Some(user)))
-        };
+        let visibility =
+            ui.get("visibility").map(|one| one.items().unwrap_or_else(|| vec![one.clone()]));
+        let names =
+            |user: &str| visibility.iter().flatten().any(|one| one.text().as_deref() == Some(user));
         Self {
             view: uri.filter(|uri| uri.starts_with(VIEW_SCHEME)).map(Into::into),
-            is_for_model: is_for("model"),
-            is_for_views: is_for("app"),
+            // One that names neither means nothing, and must not cost the tool its place.
+            is_for_model: names("model") || !names("app"),
+            is_for_views: names("app") || !names("model"),
         }
     }
 }
