@@ -39,7 +39,7 @@ test("pasted servers get names of their own, and one that fails says why", async
   await page.getByRole("button", { name: "Add 5 sources" }).click();
   await expect(server(page, "bad").getByRole("alert")).toContainText("was not found");
   for (const name of ["server", "my-server", "my-server-2", "notes"]) {
-    await expect(server(page, name)).toContainText("Ready");
+    await expect(server(page, name)).toContainText("Per session");
   }
 
   await page.getByRole("button", { name: "Done" }).click();

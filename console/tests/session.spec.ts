@@ -64,7 +64,7 @@ test("a reader is offered no control that changes anything", async ({ page, gate
     ["/clients/coder", "Now and in future", []],
     ["/sources", "Ready", []],
     ["/sources/files?view=settings", "Safeguards", []],
-    ["/rules", "for every client", []],
+    ["/rules", "for every client", ["Set a folder"]],
     ["/secrets", "No secrets yet", []],
   ] as const) {
     await page.goto(`${gateway.url}/#${route}`);
