@@ -3,7 +3,7 @@
 use std::io;
 use std::pin::pin;
 
-use async_compression::tokio::bufread::{DeflateDecoder, GzipDecoder, ZlibDecoder};
+use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder};
 use bytes::{Bytes, BytesMut};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryFutureExt, TryStreamExt};
@@ -22,6 +22,13 @@ use crate::error::{Error, root_cause};
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 const PIECE_BYTES: usize = 4096;
 
+#[derive(Clone, Copy)]
+enum Encoding {
+    Gzip,
+    Deflate,
+    Brotli,
+}
+
 /// A response's body, which is decompressed as it is read. Dropping it unread ends the request.
 pub struct Body(Either<Incoming, UnsyncBoxBody<Bytes, io::Error>>);
 
@@ -29,15 +36,16 @@ impl Body {
     /// tower-http's layer is not used, since it fails on gzip in several members.
     pub(crate) fn decompress(response: Response<Incoming>) -> Response<Self> {
         let (mut head, body) = response.into_parts();
-        let encoding = head.headers.get(CONTENT_ENCODING).filter(|_| !body.is_end_stream());
-        let is_gzip = match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
-            Some(b"gzip" | b"x-gzip") => true,
-            Some(b"deflate") => false,
+        let name = head.headers.get(CONTENT_ENCODING).filter(|_| !body.is_end_stream());
+        let encoding = match name.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+            Some(b"gzip" | b"x-gzip") => Encoding::Gzip,
+            Some(b"deflate") => Encoding::Deflate,
+            Some(b"br") => Encoding::Brotli,
             _ => return Response::from_parts(head, Self(Either::Left(body))),
         };
         head.headers.remove(CONTENT_ENCODING);
         head.headers.remove(CONTENT_LENGTH);
-        let pieces = decompressed(body, is_gzip).try_flatten_stream();
+        let pieces = decompressed(body, encoding).try_flatten_stream();
         let body = StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync();
         Response::from_parts(head, Self(Either::Right(body)))
     }
@@ -66,17 +74,19 @@ impl Body {
 
 async fn decompressed(
     body: Incoming,
-    is_gzip: bool,
+    encoding: Encoding,
 ) -> io::Result<BoxStream<'static, io::Result<Bytes>>> {
     let mut input = StreamReader::new(body.map_err(io::Error::other).into_data_stream());
-    let first = input.fill_buf().await?.first().copied();
-    Ok(match first {
-        // Servers name an encoding also where they send nothing.
-        None => stream::empty().boxed(),
-        Some(_) if is_gzip => gzip_members(input).boxed(),
+    // Servers name an encoding also where they send nothing.
+    let Some(&first) = input.fill_buf().await?.first() else { return Ok(stream::empty().boxed()) };
+    Ok(match encoding {
+        Encoding::Gzip => gzip_members(input).boxed(),
         // Some servers send `deflate` without its zlib header, which starts with the method 8.
-        Some(first) if first & 0x0f == 8 => ReaderStream::new(ZlibDecoder::new(input)).boxed(),
-        Some(_) => ReaderStream::new(DeflateDecoder::new(input)).boxed(),
+        Encoding::Deflate if first & 0x0f == 8 => {
+            ReaderStream::new(ZlibDecoder::new(input)).boxed()
+        }
+        Encoding::Deflate => ReaderStream::new(DeflateDecoder::new(input)).boxed(),
+        Encoding::Brotli => ReaderStream::new(BrotliDecoder::new(input)).boxed(),
     })
 }
 

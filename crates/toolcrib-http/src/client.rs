@@ -132,7 +132,9 @@ impl Client {
             let Origin { pool, headers } = upgraded.unwrap_or(&self.origin);
             let request = || self.request(method, &url, headers.clone(), &add_headers, body);
             let response = pool.send(request).await?;
-            if !self.is_shared {
+            if self.is_shared {
+                self.cookies.renew(&url, response.headers());
+            } else {
                 self.cookies.store(&url, response.headers());
             }
             match redirect::target(method, &url, &response) {

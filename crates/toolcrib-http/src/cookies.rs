@@ -1,6 +1,6 @@
 //! The cookies that one client's server has set. They live in memory only.
 
-use cookie_store::CookieStore;
+use cookie_store::{Cookie, CookieStore};
 use http::header::{COOKIE, SET_COOKIE};
 use http::{HeaderMap, HeaderValue, Uri};
 use parking_lot::Mutex;
@@ -16,19 +16,33 @@ pub(crate) struct CookieJar(Mutex<Option<CookieStore>>);
 
 impl CookieJar {
     pub(crate) fn store(&self, url: &Uri, response: &HeaderMap) {
+        self.store_if(url, response, |_, _| true);
+    }
+
+    /// Takes only the cookies that it has with the same value, and so only their new lifetimes.
+    pub(crate) fn renew(&self, url: &Uri, response: &HeaderMap) {
+        self.store_if(url, response, |new, old| old.is_some_and(|old| old.value() == new.value()));
+    }
+
+    fn store_if(
+        &self,
+        url: &Uri,
+        response: &HeaderMap,
+        is_wanted: impl Fn(&Cookie<'_>, Option<&Cookie<'_>>) -> bool,
+    ) {
         let lines = response.get_all(SET_COOKIE).iter().filter_map(|line| line.to_str().ok());
         for line in lines.filter(|line| line.len() <= MAX_COOKIE_BYTES) {
             let Ok(url) = Url::parse(&url.to_string()) else { return };
-            let Ok(cookie) = cookie_store::Cookie::parse(line.to_owned(), &url) else { continue };
+            let Ok(cookie) = Cookie::parse(line.to_owned(), &url) else { continue };
             let mut jar = self.0.lock();
             let store = jar.get_or_insert_default();
             if store.iter_any().count() >= MAX_COOKIES {
                 let live = store.iter_unexpired().cloned().map(Ok::<_, ()>);
                 *store = CookieStore::from_cookies(live, false).unwrap_or_default();
             }
-            let is_known =
-                store.contains(&String::from(&cookie.domain), &cookie.path, cookie.name());
-            if is_known || store.iter_any().count() < MAX_COOKIES {
+            let old = store.get_any(&String::from(&cookie.domain), &cookie.path, cookie.name());
+            let has_room = old.is_some() || store.iter_any().count() < MAX_COOKIES;
+            if has_room && is_wanted(&cookie, old) {
                 // A cookie for another domain is refused.
                 let _ = store.insert(cookie, &url);
             }

@@ -1,8 +1,10 @@
 use std::io::Write;
 
+use async_compression::Level;
+use async_compression::tokio::bufread::BrotliEncoder;
 use flate2::Compression;
 use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
-use http::header::COOKIE;
+use http::header::{COOKIE, SET_COOKIE};
 
 use super::*;
 
@@ -43,7 +45,12 @@ async fn the_limit_is_on_the_decompressed_size() {
         let mut zlib = ZlibEncoder::new(Vec::new(), Compression::fast());
         gzip.write_all(&vec![b'a'; size]).unwrap();
         zlib.write_all(&vec![b'a'; size]).unwrap();
-        for (encoding, body) in [("gzip", gzip.finish()), ("deflate", zlib.finish())] {
+        let (text, mut brotli) = (vec![b'a'; size], Vec::new());
+        let mut encoder = BrotliEncoder::with_quality(text.as_slice(), Level::Fastest);
+        let brotli = encoder.read_to_end(&mut brotli).await.map(|_| brotli);
+        for (encoding, body) in
+            [("gzip", gzip.finish()), ("deflate", zlib.finish()), ("br", brotli)]
+        {
             let (client, listener) = client_and_server().await;
             let response = encoded(encoding, &body.unwrap());
             let (response, _) = get_on_new_connection(&client, &listener, response).await;
@@ -162,6 +169,21 @@ async fn cookies_belong_to_one_client_and_never_replace_a_configured_one() {
     let expire = "set-cookie: node=; Max-Age=0";
     assert_eq!(cookies_sent(&client, &listener, expire).await, "own=1; node=7");
     assert_eq!(cookies_sent(&client, &listener, "x: y").await, "own=1");
+}
+
+#[tokio::test]
+async fn a_shared_client_takes_a_cookies_new_lifetime_but_no_new_value() {
+    let (mut client, listener) = client_and_server().await;
+    client.is_shared = true;
+    client.keep_cookies(&HeaderMap::from_iter([(SET_COOKIE, "node=7".parse().unwrap())]));
+    for (set, sent) in [
+        ("set-cookie: node=8\r\nset-cookie: person=ann", "node=7"),
+        ("set-cookie: node=7; Max-Age=0", "node=7"),
+        ("set-cookie: node=7; Max-Age=3600", ""),
+        ("x: y", "node=7"),
+    ] {
+        assert_eq!(cookies_sent(&client, &listener, set).await, sent, "{set}");
+    }
 }
 
 #[tokio::test]
