@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
+use http::header::CONTENT_TYPE;
 use http::response::Parts;
 use http::{HeaderValue, Response};
 use toolcrib_http::{Body, Error};
@@ -21,6 +22,8 @@ const MAX_PREFIX_BYTES: usize = 1024;
 const MAX_SEARCHED_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
 /// How long a stream may stay open after its last message before its connection is given up.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+/// How a line with an event's data starts. No line of JSON starts like this.
+const DATA_LINE: &[u8] = b"\ndata:";
 
 /// Where to take up a stream that was cut, and when.
 #[derive(Default)]
@@ -64,12 +67,11 @@ impl MessageStream {
         if !self.is_stream {
             self.skip_padding().await?;
             if matches!(self.unread.first(), Some(b'{' | b'[')) {
-                let whole = self.whole().await?;
-                // An event stream can start with a stray line. No line of JSON starts like this.
-                if memchr::memmem::find(&whole, b"\ndata:").is_none() {
-                    return Ok(Some(whole));
+                let text = self.read_as_json().await?;
+                if !has_event(&text) {
+                    return Ok(Some(text));
                 }
-                self.unread = whole;
+                self.unread = text;
             }
             self.is_stream = true;
         }
@@ -109,10 +111,14 @@ impl MessageStream {
         Ok(())
     }
 
-    async fn whole(&mut self) -> Result<Bytes, String> {
+    /// The whole body, or enough of it to show that it is an event stream with a stray first line.
+    async fn read_as_json(&mut self) -> Result<Bytes, String> {
         let start = std::mem::take(&mut self.unread);
-        let Some(body) = self.body.take_if(|body| !body.is_compressed()) else {
-            return self.decompress_rest(start.into()).await;
+        let label = self.head.headers.get(CONTENT_TYPE);
+        let may_stay_open =
+            label.is_some_and(|label| label.as_bytes().starts_with(b"text/event-stream"));
+        let Some(body) = self.body.take_if(|body| !may_stay_open && !body.is_compressed()) else {
+            return self.read_in_pieces(start.into()).await;
         };
         body.collect(start, MAX_REPLY_BYTES).await.map_err(|error| match error {
             Error::TooLarge { .. } => self.too_large(),
@@ -121,8 +127,13 @@ impl MessageStream {
     }
 
     /// Some servers never finish their compressed stream, so a whole message before a failure counts.
-    async fn decompress_rest(&mut self, mut text: Vec<u8>) -> Result<Bytes, String> {
+    async fn read_in_pieces(&mut self, mut text: Vec<u8>) -> Result<Bytes, String> {
+        let mut unsearched = 0;
         while text.len() <= MAX_REPLY_BYTES {
+            if text.get(unsearched..).is_some_and(has_event) {
+                return Ok(text.into());
+            }
+            unsearched = text.len().saturating_sub(DATA_LINE.len());
             match self.chunk().await {
                 Ok(Some(chunk)) => text.extend_from_slice(&chunk),
                 Ok(None) => return Ok(text.into()),
@@ -182,6 +193,10 @@ impl MessageStream {
             tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
         }
     }
+}
+
+fn has_event(text: &[u8]) -> bool {
+    memchr::memmem::find(text, DATA_LINE).is_some()
 }
 
 fn broken(error: &Error) -> String {

@@ -84,6 +84,23 @@ async fn a_response_to_no_request_counts_only_if_it_is_all_that_comes() {
 }
 
 #[tokio::test]
+async fn a_stream_that_starts_with_a_stray_line_is_read_while_it_is_open() {
+    let (upstream, mut peer) = without_stream().await;
+    for stray in [r#"{"level":"info"}"#, "[info] started"] {
+        let (result, _open) = tokio::join!(call(&upstream), async {
+            let received = peer.expect("tools/call").await;
+            let answer = result_for(&received.body, "{}");
+            let stream = received.stream();
+            for piece in [stray, "\n\nda", "ta: ", &answer, "\n\n"] {
+                stream.send(piece.to_owned()).unwrap();
+            }
+            stream
+        });
+        assert_eq!(result, Ok(raw("{}")), "{stray}");
+    }
+}
+
+#[tokio::test]
 async fn an_accepted_request_may_be_answered_on_the_get_stream() {
     let (upstream, mut peer, _, stream) = legacy(Received::stream).await;
     let (result, ()) = tokio::join!(call(&upstream), async {
@@ -129,7 +146,7 @@ async fn unfinished_gzip_is_read_and_another_encoding_is_named() {
         };
         tokio::join!(call(&upstream), answering).0
     };
-    assert!(outcome("br").await.unwrap_err().to_string().contains("its encoding is `br`"));
+    assert!(outcome("zstd").await.unwrap_err().to_string().contains("its encoding is `zstd`"));
     assert_eq!(outcome("gzip").await, Ok(raw("{}")));
 }
 
