@@ -49,6 +49,8 @@ impl Upstream {
             let listed = match page.get(key) {
                 // How Go writes an empty list.
                 Some(listed) if listed.kind() == Kind::Null => Vec::new(),
+                // Some servers leave the key out of a page past the last.
+                None if !cursors.is_empty() => Vec::new(),
                 listed => listed.and_then(Json::items).ok_or_else(|| faulty("is not an array"))?,
             };
             if !listed.is_empty() && listed == previous {

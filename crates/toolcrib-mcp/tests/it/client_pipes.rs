@@ -263,7 +263,9 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
 
     let failed = list(|request| error_for(request, -32603).to_string()).await;
     assert_eq!(failed, Err("no (code -32603)".into()));
-    assert!(list(|request| result_for(request, "{}")).await.unwrap_err().contains("not an array"));
+    let odd = list(|request| result_for(request, r#"{"tools":7}"#)).await;
+    assert!(odd.unwrap_err().contains("not an array"));
+    assert_eq!(list(|request| result_for(request, "{}")).await.unwrap().entries.len(), 1);
     let circular = list(|request| result_for(request, r#"{"tools":[],"nextCursor":"2"}"#)).await;
     let circular = circular.unwrap();
     assert_eq!(circular.entries.len(), 1);
