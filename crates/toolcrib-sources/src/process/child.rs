@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use regex::regex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
@@ -28,6 +29,8 @@ const INHERITED_VARIABLES: &str = "\
 
 /// How long a child has to exit after its input closes, and again after it is asked to.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long standard error may lag behind standard output.
+const STDERR_DELAY: Duration = Duration::from_millis(250);
 /// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
 const MAX_READ_BYTES: u64 = 64 << 10;
 
@@ -93,7 +96,7 @@ impl Child {
         // A grandchild can keep standard error open.
         self.tree.terminate();
         if let Some(logging) = self.logging.take() {
-            let _ = timeout(EXIT_TIMEOUT / 4, logging).await;
+            let _ = timeout(STDERR_DELAY, logging).await;
         }
         self.with_cause(format!("the process ended ({status})"))
     }
@@ -101,6 +104,17 @@ impl Child {
     /// `event`, followed by the cause from the process's output.
     pub(crate) fn with_cause(&self, event: String) -> String {
         [event].into_iter().chain(self.cause()).collect::<Vec<_>>().join(": ")
+    }
+
+    /// The `refusal` that it answered with. JSON-RPC's own words for a fault name no cause, which
+    /// servers then write to standard error.
+    pub(crate) async fn explain_refusal(&self, refusal: String) -> String {
+        if !regex!("(?i)internal (server )?error").is_match(&refusal) {
+            return refusal;
+        }
+        sleep(STDERR_DELAY).await;
+        let has_error = self.stderr_tail.lock().has_error();
+        if has_error { self.with_cause(refusal) } else { refusal }
     }
 
     /// The cause from its output, once it was seen to exit with a status of its own.

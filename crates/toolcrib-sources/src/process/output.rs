@@ -82,6 +82,10 @@ impl ProcessOutput {
         self.lines.push_back(Line { text, announces_error });
     }
 
+    pub(crate) fn has_error(&self) -> bool {
+        self.lines.iter().any(|line| line.announces_error)
+    }
+
     /// Whether it tells more than `other`: an error where that has none, or anything at all.
     pub(crate) fn says_more_than(&self, other: &Self) -> bool {
         let weight = |output: &Self| output.lines.iter().map(|line| line.announces_error).max();

@@ -172,7 +172,12 @@ impl SupervisorLoop<'_> {
         }
         let connection = match started {
             Ok(Ok(connection)) => connection,
-            Ok(Err(StartError::Failed(cause))) => return StopCause::Failure(cause),
+            Ok(Err(StartError::Failed(cause))) => {
+                return StopCause::Failure(match &self.child {
+                    Some(child) => child.explain_refusal(cause).await,
+                    None => cause,
+                });
+            }
             Ok(Err(StartError::Closed(cause))) => {
                 return StopCause::Failure(self.explain(cause).await);
             }

@@ -103,3 +103,20 @@ async fn a_failed_start_shows_the_servers_own_message() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_internal_error_at_the_start_is_explained_by_standard_error() {
+    for (written, is_quoted) in [("KeyError: 'REGION'", true), ("Running on stdio", false)] {
+        let upstream = Upstream::new(Era::Legacy, [reading("look")]);
+        upstream.script(|script| {
+            script.banner = vec![format!("stderr:{written}")];
+            let error = json!({"code": -32603, "message": "Internal error"});
+            script.errors.insert("initialize".to_owned(), error);
+        });
+        let sandbox = Sandbox::new(format!("[sources.up]\n{}", upstream.over_stdio()));
+        let found = sandbox.run("--json check").await.failure().json();
+        let cause = found["sources"][0]["cause"].as_str().unwrap();
+        assert_contains(cause, "Internal error");
+        assert_eq!(cause.contains(written), is_quoted, "{cause}");
+    }
+}
