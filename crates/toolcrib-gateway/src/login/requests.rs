@@ -126,6 +126,22 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_server_error_counts_only_if_no_other_place_has_the_document() {
+        let (url, listener) = silent_server().await;
+        let routes = axum::Router::new()
+            .route("/broken", axum::routing::get(async || http::StatusCode::BAD_GATEWAY))
+            .route("/right", axum::routing::get(async || "7"));
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        let first = async |paths: [&str; 2]| {
+            first_document::<u8>(paths.map(|path| format!("{url}{path}").parse().unwrap())).await
+        };
+        assert_eq!(first(["broken", "right"]).await.unwrap(), Some(7));
+        assert_eq!(first(["missing", "missing"]).await.unwrap(), None);
+        let outage = first(["broken", "missing"]).await.unwrap_err().to_string();
+        assert!(outage.contains("answered HTTP 502"), "{outage}");
+    }
+
+    #[tokio::test]
     async fn an_authorization_server_may_answer_with_256_kib() {
         let get = async |size| send(Request::get(server_answering(size).await).body("")).await;
         assert_eq!(get(256 << 10).await.unwrap().body().len(), 256 << 10);

@@ -79,6 +79,27 @@ async fn a_call_that_may_have_run_fails_and_the_next_has_a_new_session() {
 }
 
 #[tokio::test]
+async fn an_unknown_method_shows_a_lost_session_only_if_its_message_says_so() {
+    let (upstream, mut peer) = listed().await;
+    let unknown = |received: Received, message: &str| {
+        let mut error = error_for(&received.body, -32601);
+        error["error"]["message"] = message.into();
+        received.respond(200, &[], error);
+    };
+    let refusing = async { unknown(peer.expect("tools/call").await, "Method not found") };
+    tokio::join!(call(&upstream), refusing).0.unwrap_err();
+    assert!(peer.requests.is_empty());
+
+    let (result, ()) = tokio::join!(call(&upstream), async {
+        for method in ["tools/call", "ping", "tools/list"] {
+            unknown(peer.expect(method).await, "Server not initialized");
+        }
+        open_session(&mut peer, "s2").await;
+    });
+    assert!(result.unwrap_err().to_string().ends_with("has a new one"));
+}
+
+#[tokio::test]
 async fn a_tools_own_error_keeps_the_session_whatever_it_says() {
     let (upstream, mut peer) = listed().await;
     for (status, message, tests) in [

@@ -76,6 +76,18 @@ async fn a_restarted_gateway_lists_before_its_upstream_answers() {
 }
 
 #[tokio::test]
+async fn the_log_is_shown_while_a_start_hangs() {
+    let gateway = Gateway::with("").await;
+    let script = "echo downloading >&2; cat > /dev/null";
+    gateway.sandbox.configure(format!("[sources.s]\ncommand = 'sh'\nargs = ['-c', '{script}']"));
+    eventually("its line", async || {
+        gateway.sandbox.run("source log s").await.stdout.contains("downloading")
+    })
+    .await;
+    reaches(&gateway, "starting").await;
+}
+
+#[tokio::test]
 async fn a_lazy_source_runs_only_while_it_is_used() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     let gateway =

@@ -92,6 +92,18 @@ fn an_output_schema_with_a_reference_past_an_id_is_left_out() {
 }
 
 #[test]
+fn an_output_schema_in_an_unknown_dialect_or_with_a_remote_dynamic_reference_is_left_out() {
+    let keeps_dialect = |dialect: &str| {
+        let uri = format!("http://json-schema.org/{dialect}/schema#");
+        member("outputSchema", &json!({"$schema": uri, "type": "object"})).is_some()
+    };
+    assert!(keeps_dialect("draft-07") && !keeps_dialect("draft-04"));
+    for keyword in ["$dynamicRef", "$recursiveRef"] {
+        assert!(keeps_output(&json!({keyword: "#"})) && !keeps_output(&json!({keyword: "other#"})));
+    }
+}
+
+#[test]
 fn an_output_schema_has_1_mib_100_levels_and_1000_branches() {
     let chain = |length: usize| {
         let link = |at| {
