@@ -75,6 +75,26 @@ async fn the_home_is_for_its_owner_alone() {
 }
 
 #[tokio::test]
+async fn git_is_shown_only_the_files_of_a_home_that_are_safe_to_commit() {
+    for sandbox in [Sandbox::empty(), Sandbox::new("")] {
+        let gateway = sandbox.serve().await;
+        gateway.rpc("secret.set", json!({"name": "key", "value": "hush"})).await;
+        gateway.create_toolset("Mine", &["files.*"]).await;
+        let home = sandbox.path(".toolcrib");
+        let mut walk = ignore::WalkBuilder::new(&home);
+        walk.standard_filters(false).git_ignore(true).require_git(false);
+        let paths = walk.sort_by_file_name(Ord::cmp).build().map(|it| it.unwrap().into_path());
+        let shown: Vec<_> = paths.filter(|path| path.is_file()).collect();
+        let safe = [".gitignore", "toolcrib.toml", "toolsets/toolsets.json"];
+        assert_eq!(shown, safe.map(|name| home.join(name)));
+    }
+    let sandbox = Sandbox::new("");
+    sandbox.write(".toolcrib/.gitignore", "*\n");
+    sandbox.serve().await;
+    assert_eq!(sandbox.read(".toolcrib/.gitignore"), "*\n");
+}
+
+#[tokio::test]
 async fn neither_the_root_nor_the_users_home_is_offered_unasked() {
     for folder in ["/", "", ".."] {
         let sandbox = Sandbox::empty();
