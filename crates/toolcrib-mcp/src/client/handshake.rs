@@ -197,7 +197,7 @@ pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, In
     let negotiated = Negotiated { version: version.min(offer.version), session: answered.session };
     match connection.notify(&negotiated, method::INITIALIZED).await {
         // Some servers take no notifications, and work all the same.
-        Err(refusal @ (Failure::Refused(..) | Failure::SessionLost(_))) => {
+        Err(refusal @ (Failure::Refused(..) | Failure::SessionLost(..))) => {
             connection.inbound.log(format!("`{}` failed: {refusal}", method::INITIALIZED));
         }
         sent => sent?,

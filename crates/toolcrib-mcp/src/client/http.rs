@@ -191,7 +191,7 @@ pub(super) fn failure(rejected: ErrorResponse, negotiated: &Negotiated) -> Failu
     let is_modern_refusal =
         rejected.error.as_ref().is_some_and(|(_, error)| error.is_modern_refusal());
     if has_session && rejected.is_about_session() && !rejected.answers_request() {
-        return Failure::SessionLost(cause);
+        return Failure::SessionLost(rejected.status, cause);
     }
     let wants_handshake = rejected.wants_handshake() && !is_modern_refusal;
     let status = rejected.status;

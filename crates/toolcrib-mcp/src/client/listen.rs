@@ -94,7 +94,7 @@ async fn follow(connection: &Connection, http: &Arc<HttpLink>, kinds: &[ListKind
 /// If renewing fails, the stream's next round tries again.
 async fn renew_if_lost(connection: &Connection, state: &SessionState, rejected: ErrorResponse) {
     let failure = failure(rejected, &state.negotiated);
-    if matches!(failure, Failure::SessionLost(_))
+    if matches!(failure, Failure::SessionLost(..))
         || connection.test_session(state, &failure).await.is_some()
     {
         let _ = connection.renew(state).await;

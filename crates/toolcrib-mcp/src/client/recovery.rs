@@ -14,13 +14,13 @@ use toolcrib_json::{Json, Object};
 use super::RequestError;
 use super::connection::{Call, Connection, Link, SessionHistory, SessionState};
 use super::handshake::{self, InitializeError};
-use super::request::{Failure, Negotiated};
+use super::request::{Failure, Negotiated, Response};
 use crate::wire::mentions_session;
 use crate::{Era, ListKind, RpcError, method};
 
 /// How long opening a session in place of a lost one may take.
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a request that tests a session may take. A server that is silent keeps its session.
+/// How long a request that tests a session may take.
 const TEST_TIMEOUT: Duration = Duration::from_secs(3);
 /// A session that has never worked is not tested until it is this old, so that a server that fails
 /// every request is not flooded with sessions.
@@ -62,25 +62,32 @@ impl Connection {
             }
             return Err(failure.into());
         }
-        if let Failure::SessionLost(cause) = failure {
+        let test = if let Failure::SessionLost(status, cause) = &failure {
             // A tool that has run can also answer with a 404, or speak of some other session.
-            if self.failure_of(state, method::LIST_TOOLS).await.is_none() {
-                return Err(RequestError::possibly_ran(cause));
+            let is_explicit = *status == StatusCode::NOT_FOUND && mentions_session(cause);
+            match self.try_request(state, method::LIST_TOOLS).await {
+                Some(Err(test)) if test.may_be_about_session() => Some(test),
+                Some(_) if !is_explicit => return Err(failure.into()),
+                _ => None,
             }
-            self.renew(state).await?;
         } else {
             let Some(test) = self.test_session(state, &failure).await else {
                 return Err(failure.into());
             };
-            if self.renew(state).await.is_err() {
-                return Err(failure.into());
-            }
-            // Any other failure can also come from a call that ran as its session ended.
-            if failure.client_error().is_none() || failure.client_error() != test.client_error() {
+            Some(test)
+        };
+        // Any other failure can also come from a call that ran as its session ended.
+        let status = failure.client_error();
+        let was_turned_away = status.is_some() && status == test.and_then(|it| it.client_error());
+        match self.renew(state).await {
+            Ok(()) if was_turned_away => {}
+            Ok(()) => {
                 let cause =
                     format!("{failure}; the server had lost its session, and has a new one");
                 return Err(RequestError::possibly_ran(cause));
             }
+            Err(error) if was_turned_away => return Err(error),
+            Err(_) => return Err(failure.into()),
         }
         Ok(self.send_in(&self.state(), call).await?)
     }
@@ -108,9 +115,17 @@ impl Connection {
 
     /// How a request without params fails, if that may be because the session is lost.
     async fn failure_of(&self, state: &SessionState, method: &'static str) -> Option<Failure> {
+        self.try_request(state, method).await?.err().filter(Failure::may_be_about_session)
+    }
+
+    /// `None` if the server is silent.
+    async fn try_request(
+        &self,
+        state: &SessionState,
+        method: &'static str,
+    ) -> Option<Result<Response, Failure>> {
         let call = Call::new(method, Object::new());
-        let outcome = timeout(TEST_TIMEOUT, self.send(&state.negotiated, &call)).await.ok()?;
-        outcome.err().filter(Failure::may_be_about_session)
+        timeout(TEST_TIMEOUT, self.send(&state.negotiated, &call)).await.ok()
     }
 
     /// Replaces the session of `lost`. Callers that lost the same session share one attempt.
@@ -163,7 +178,9 @@ impl Failure {
     /// The status with which the request was turned away, if that blames the request.
     fn client_error(&self) -> Option<StatusCode> {
         match self {
-            Self::Refused(status, _) => Some(*status).filter(StatusCode::is_client_error),
+            Self::Refused(status, _) | Self::SessionLost(status, _) => {
+                Some(*status).filter(StatusCode::is_client_error)
+            }
             _ => None,
         }
     }

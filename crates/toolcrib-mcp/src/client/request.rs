@@ -72,9 +72,9 @@ pub(super) struct Response {
 /// A failed request, sorted by what can be done about it.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
-    /// The server has forgotten the session, so the request did not run.
-    #[error("{0}")]
-    SessionLost(String),
+    /// The server answered as it would for a session that it has forgotten. So can a tool that ran.
+    #[error("{1}")]
+    SessionLost(StatusCode, String),
     /// A legacy server answered with an HTTP error, which may or may not be about the session.
     #[error("{1}")]
     Refused(StatusCode, RequestError),
@@ -88,7 +88,7 @@ pub(super) enum Failure {
 impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::SessionLost(cause) => Self::never_sent(cause),
+            Failure::SessionLost(_, cause) => Self::possibly_ran(cause),
             Failure::Refused(_, error) | Failure::Unavailable(error) | Failure::Other(error) => {
                 error
             }

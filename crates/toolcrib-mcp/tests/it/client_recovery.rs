@@ -134,6 +134,39 @@ async fn a_call_that_only_looks_turned_away_is_not_sent_again() {
 }
 
 #[tokio::test]
+async fn a_404_that_no_other_request_gets_renews_the_session_and_is_not_sent_again() {
+    for (body, test) in [("customer 7 not found", Some(500)), ("Session not found", None)] {
+        let (upstream, mut peer) = listed().await;
+        let (result, ()) = tokio::join!(call(&upstream), async {
+            peer.expect("tools/call").await.respond(404, &[], body);
+            let received = peer.expect("tools/list").await;
+            match test {
+                Some(status) => received.respond(status, &[], ""),
+                None => received.answer("{}"),
+            }
+            open_session(&mut peer, "s2").await;
+        });
+        let Err(RequestError::Transport { delivery, .. }) = result else { panic!("{result:?}") };
+        assert_eq!(delivery, Delivery::PossiblyRan);
+        assert!(peer.requests.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_404_in_the_new_session_may_be_the_tools_own() {
+    let (upstream, mut peer) = listed().await;
+    let (result, ()) = tokio::join!(call(&upstream), async {
+        for method in ["tools/call", "tools/list"] {
+            peer.expect(method).await.respond(404, &[], "");
+        }
+        open_session(&mut peer, "s2").await;
+        peer.expect("tools/call").await.respond(404, &[], "customer 7 not found");
+    });
+    let Err(RequestError::Transport { delivery, .. }) = result else { panic!("{result:?}") };
+    assert_eq!(delivery, Delivery::PossiblyRan);
+}
+
+#[tokio::test]
 async fn a_refused_get_stream_replaces_the_session_before_any_call() {
     let (upstream, mut peer, _events, stream) = legacy(Received::stream).await;
     list(&upstream, &mut peer).await;
