@@ -35,6 +35,7 @@ pub struct Opened {
 pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
     let debouncer = Debouncer::new(&home);
     let (_lock, files) = debouncer.lock_settled().await?;
+    home.hide_from_git()?;
     let shared = Box::pin(join(&home, serves)).await?;
     let database: Database = if let Some(database) = shared.clone() {
         database

@@ -71,6 +71,7 @@ async fn into_folder(from: Location, home: &Home) -> Result<(), Problem> {
             .hint("nothing was changed; copy into a new folder"));
     }
     let copy = async {
+        home.hide_from_git()?;
         let state = Transfer::create(&home.database()).await?;
         let documents = match from {
             Location::Database(store) => store.export(&state).await?,

@@ -1,4 +1,4 @@
-//! The files that a new home starts with.
+//! The config that a new home starts with.
 
 use std::path::Path;
 
@@ -6,30 +6,10 @@ use toolcrib_engine::Problem;
 
 use super::settle::Debouncer;
 use crate::home::Home;
-use crate::home::disk::{self, Access};
+use crate::home::disk::Access;
 
 /// The client that a new home has.
 pub const DEFAULT_CLIENT: &str = "default";
-
-/// A home is often in a work tree, with dotfiles or in a project. It names each file, since the
-/// folder can hold the user's own too.
-const GITIGNORE: &str = "\
-# These hold keys and records, or belong to one machine.
-/.toolcrib-*
-/admin.token
-/edit.lock
-/gateway.json
-/gateway.lock
-/gateway.log*
-/locks/
-/secrets.toml*
-/settled.json
-/start.lock
-/state.damaged
-/state.db*
-/state.id
-/store.joined
-";
 
 /// Whether `folder` is the root, contains the user's home or lies inside toolcrib's.
 pub fn is_too_wide(folder: &Path, home: &Home) -> bool {
@@ -44,10 +24,6 @@ pub fn is_too_wide(folder: &Path, home: &Home) -> bool {
 /// was a config already.
 pub async fn create(home: &Home, folder: Option<&str>) -> Result<bool, Problem> {
     home.create()?;
-    let gitignore = home.path().join(".gitignore");
-    if gitignore.symlink_metadata().is_err() {
-        disk::write(&gitignore, GITIGNORE.as_bytes(), Access::AsBefore)?;
-    }
     if home.config().symlink_metadata().is_ok() {
         return Ok(false);
     }

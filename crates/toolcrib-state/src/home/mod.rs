@@ -19,6 +19,27 @@ pub const TOOLSETS: &str = "toolsets/toolsets.json";
 pub const TOOLS: &str = "tools";
 pub const STATE: &str = "state.db";
 
+/// A home is often in a work tree, with dotfiles or in a project. It names each file, since the
+/// folder can hold the user's own too.
+const GITIGNORE: &str = "\
+# These hold keys and records, or belong to one machine.
+/.toolcrib-*
+/admin.token
+/draft-*.toml
+/edit.lock
+/gateway.json
+/gateway.lock
+/gateway.log*
+/locks/
+/secrets.toml*
+/settled.json
+/start.lock
+/state.damaged
+/state.db*
+/state.id
+/store.joined
+";
+
 /// An edit holds its lock for milliseconds, but hundreds can queue.
 const LOCK_TIMEOUT: Duration = Duration::from_mins(1);
 /// Commands hold the gateway's lock for an instant, to see whether one runs.
@@ -149,6 +170,15 @@ impl Home {
             Ok(())
         };
         create().map_err(|error| Problem::io("create", &self.path, &error))
+    }
+
+    /// Writes a `.gitignore` for its keys and records, unless it has one.
+    pub(crate) fn hide_from_git(&self) -> Result<(), Problem> {
+        let path = self.path.join(".gitignore");
+        if path.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        disk::write(&path, GITIGNORE.as_bytes(), Access::AsBefore)
     }
 
     /// Keeps other processes from changing the definition files.
