@@ -90,7 +90,7 @@ pub struct Approval {
     pub id: String,
     /// Counts its changes, so that of two concurrent ones only the first is stored.
     pub revision: u32,
-    /// What a repeat finds it by: its [`call_scope`](Self::call_scope), and perhaps its session's seat.
+    /// What a repeat finds it by: its [`call_scope`](Self::call_scope), and perhaps its session.
     pub fingerprint: String,
     /// Digest of the client, its subject, the tool's identity and where the session works.
     pub tool_scope: String,

@@ -191,8 +191,7 @@ impl Gate {
         let refused = |error| Abort::Refused(judged.refusal(request, error));
         let key = key.map_err(refused)?;
 
-        let store = &self.approvals.store;
-        if let Some(open) = store.open_approval(&key.fingerprint()).await? {
+        if let Some(open) = self.open_approval(&key).await? {
             // `current` may expire and close it, and then this request must not join it.
             let current = self.approvals.current(&open.id).await?;
             hold.approval = current.filter(|approval| approval.open).map(|approval| approval.id);
@@ -203,10 +202,11 @@ impl Gate {
             return Ok(Step::Done(self.run(request, &judged, record, None).await));
         }
 
+        let last_run = self.last_run(&key).await?;
         let mut approval = key.draft(request, &judged).await.map_err(refused)?;
         approval.record.reasons.extend(hold.replaces.clone());
         // A caller that never got its result asks again, and the person may not want a second run.
-        approval.record.reasons.extend(store.last_run(&approval.fingerprint).await?.map(|last| {
+        approval.record.reasons.extend(last_run.map(|last| {
             let is_known = last.record.status != Status::Unknown;
             let ran = if is_known { "has already run" } else { "may already have run" };
             format!("the same call {ran}, on approval {}", last.id)

@@ -20,8 +20,9 @@ pub(super) struct ApprovalKey {
     tool_scope: String,
     /// Digest of `tool_scope` and the arguments, both as sent and as resolved.
     pub call_scope: String,
-    /// Its session's [seat](Seats), if the call runs in a process of that session's own.
-    seat: Option<usize>,
+    /// If the call runs in a process of its session's own: that session, and then those that had its
+    /// [seat](Seats) before.
+    sessions: Vec<String>,
     /// The key of the same call from no folder, if the tool does the same from any.
     anywhere: Option<Box<Self>>,
 }
@@ -55,7 +56,7 @@ impl ApprovalKey {
             });
             let parts: Vec<_> =
                 [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
-            Self { call_scope: digest(&parts), tool_scope, seat: None, anywhere: None }
+            Self { call_scope: digest(&parts), tool_scope, sessions: Vec::new(), anywhere: None }
         };
         let place = place(request, judged);
         let key = key_in(place.as_deref());
@@ -63,16 +64,23 @@ impl ApprovalKey {
             return Ok(Self { anywhere: place.is_some().then(|| Box::new(key_in(None))), ..key });
         }
         let place = digest(&[&request.client, subject, &place.unwrap_or_default()]);
-        let relay = request.context.session.relay.as_ref();
-        Ok(Self { seat: relay.map(|relay| seats.take(place, relay)), ..key })
+        let session = &request.context.session;
+        let sessions = match (&session.relay, &session.workspace.roots) {
+            (Some(relay), _) => seats.take(place, relay),
+            // Without a relay, the roots choose the process.
+            (None, roots) => {
+                roots.iter().map(|roots| digest(&[roots.canonical().as_str()])).collect()
+            }
+        };
+        Ok(Self { sessions, ..key })
     }
 
-    /// See [`Approval::fingerprint`].
-    pub(super) fn fingerprint(&self) -> String {
-        match self.seat {
-            Some(seat) => format!("{}{SEAT_SEPARATOR}{seat}", self.call_scope),
-            None => self.call_scope.clone(),
+    /// Those that its approval can have. A new one gets the first. See [`Approval::fingerprint`].
+    pub(super) fn fingerprints(&self) -> Vec<String> {
+        if self.sessions.is_empty() {
+            return vec![self.call_scope.clone()];
         }
+        self.sessions.iter().map(|id| format!("{}{SEAT_SEPARATOR}{id}", self.call_scope)).collect()
     }
 
     /// A pending approval. Fails for a call that cannot work, so that nobody is asked about it.
@@ -117,7 +125,7 @@ impl ApprovalKey {
             record: Record { status: Status::Pending, approval_id: Some(id.clone()), ..record },
             id,
             revision: 0,
-            fingerprint: self.fingerprint(),
+            fingerprint: self.fingerprints().swap_remove(0),
             tool_scope: self.tool_scope,
             open: true,
             state: State::Pending,
@@ -141,6 +149,29 @@ impl ApprovalKey {
 }
 
 impl Gate {
+    /// The approval that a repeat of the call joins.
+    pub(super) async fn open_approval(
+        &self,
+        key: &ApprovalKey,
+    ) -> Result<Option<Approval>, StoreError> {
+        for fingerprint in key.fingerprints() {
+            if let Some(open) = self.approvals.store.open_approval(&fingerprint).await? {
+                return Ok(Some(open));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An earlier approval on which the same call ran.
+    pub(super) async fn last_run(&self, key: &ApprovalKey) -> Result<Option<Approval>, StoreError> {
+        for fingerprint in key.fingerprints() {
+            if let Some(last) = self.approvals.store.last_run(&fingerprint).await? {
+                return Ok(Some(last));
+            }
+        }
+        Ok(None)
+    }
+
     /// A standing approval that covers the call. One for a whole tool never overrides a guard.
     pub(super) async fn standing_for(
         &self,

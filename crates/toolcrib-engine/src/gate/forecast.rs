@@ -67,7 +67,7 @@ impl Gate {
     ) -> Result<Prediction, CallError> {
         let failed = |error| CallError::Failed(format!("The gateway's store failed: {error}"));
         let key = ApprovalKey::new(request, judged, &self.seats).await?;
-        let open = self.approvals.store.open_approval(&key.fingerprint()).await;
+        let open = self.open_approval(&key).await;
         let mut open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
         // A real repeat would withdraw such an approval and start over.
         if let Some(allowed) = open.as_ref().filter(|approval| approval.state == State::Allowed)

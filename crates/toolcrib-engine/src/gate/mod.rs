@@ -70,7 +70,7 @@ impl Gate {
             audit: AuditLog::start(store.clone(), events.clone()),
             approvals: Arc::new(Approvals::new(store, snapshot, events.clone())),
             rate_limits: Mutex::default(),
-            seats: Seats::default(),
+            seats: Seats::new(),
             listeners: ArcSwap::default(),
             events,
             tasks: TaskTracker::new(),

@@ -1,39 +1,53 @@
 //! Tells apart the sessions that work in one place at the same time.
 //!
 //! Each has its own processes, so one must not use up another's approval, nor get its result. A
-//! seat's number outlasts its session, so an app that is restarted finds its approvals again.
+//! session takes the seat of one that has ended, so an app that is restarted finds its approvals again.
 
-use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
 
+use lru::LruCache;
 use parking_lot::Mutex;
 use toolcrib_mcp_types::Relay;
 
-/// The relays in each place, by seat.
-#[derive(Default)]
-pub(super) struct Seats(Mutex<HashMap<String, Vec<Weak<Relay>>>>);
+const MAX_PLACES: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
+/// Each costs a look into the store for a call that asks.
+const MAX_HOLDERS: usize = 4;
+
+pub(super) struct Seats(Mutex<LruCache<String, Vec<Seat>>>);
+
+struct Seat {
+    relay: Weak<Relay>,
+    /// The ids of the relays that have held it, the latest first.
+    holders: Vec<String>,
+}
 
 impl Seats {
-    /// The relay's seat in `place`, or else the first vacant one, which it takes.
-    pub(super) fn take(&self, place: String, relay: &Arc<Relay>) -> usize {
-        let relay = Arc::downgrade(relay);
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(LruCache::sparse(MAX_PLACES)))
+    }
+
+    /// The relay's id, and those of its predecessors in `place`. A relay without a seat there takes
+    /// the first vacant one.
+    pub(super) fn take(&self, place: String, relay: &Arc<Relay>) -> Vec<String> {
+        let own = Arc::downgrade(relay);
         let mut places = self.0.lock();
-        let own =
-            places.get(&place).and_then(|seats| seats.iter().position(|it| it.ptr_eq(&relay)));
-        if let Some(seat) = own {
-            return seat;
+        let seats = places.get_or_insert_mut(place, Vec::new);
+        if let Some(seat) = seats.iter().find(|seat| seat.relay.ptr_eq(&own)) {
+            return seat.holders.clone();
         }
-        places.retain(|_, seats| !seats.iter().all(is_vacant));
-        let seats = places.entry(place).or_default();
-        if let Some((seat, vacant)) = seats.iter_mut().enumerate().find(|(_, it)| is_vacant(it)) {
-            *vacant = relay;
-            return seat;
-        }
-        seats.push(relay);
-        seats.len() - 1
+        let vacant = seats.iter().position(Seat::is_vacant);
+        let mut holders = vacant.map(|at| seats.remove(at).holders).unwrap_or_default();
+        holders.retain(|id| *id != relay.id);
+        holders.insert(0, relay.id.clone());
+        holders.truncate(MAX_HOLDERS);
+        seats.push(Seat { relay: own, holders: holders.clone() });
+        holders
     }
 }
 
-fn is_vacant(seat: &Weak<Relay>) -> bool {
-    seat.upgrade().is_none_or(|relay| relay.ended.is_cancelled() || !relay.is_attached())
+impl Seat {
+    fn is_vacant(&self) -> bool {
+        self.relay.upgrade().is_none_or(|relay| relay.ended.is_cancelled() || !relay.is_attached())
+    }
 }

@@ -101,6 +101,7 @@ impl Source for SessionTool {
     }
 
     fn root(&self, folder: &str) -> Option<String> {
-        path_with_folder(&self.folders.settings.root, folder).to_str().map(str::to_owned)
+        let root = path_with_folder(&self.folders.settings.root, folder);
+        root.canonicalize().ok()?.to_str().map(str::to_owned)
     }
 }

@@ -81,6 +81,57 @@ async fn two_sessions_in_one_folder_share_a_standing_approval_and_no_other() {
 }
 
 #[tokio::test]
+async fn a_session_keeps_its_approval_to_itself_when_the_gateway_restarts() {
+    let upstream = upstream();
+    let gateway = per_session(&upstream, NO_HOLD).await;
+    let mut first = session_in(&gateway, Era::Legacy, "a").await;
+    let mut second = session_in(&gateway, Era::Legacy, "a").await;
+    first.call("up__save", json!({})).await.failure();
+    let id = pending(&gateway).await[0]["id"].take();
+    second.call("up__save", json!({})).await.failure();
+    gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-once"})).await;
+
+    let _gateway = gateway.crash_and_restart().await;
+    assert_contains(second.call("up__save", json!({})).await.failure(), "Approval pending");
+    first.call("up__save", json!({})).await.text();
+}
+
+#[tokio::test]
+async fn callers_whose_further_roots_differ_share_no_approval_of_one_call() {
+    let upstream = upstream();
+    let gateway = per_session(&upstream, NO_HOLD).await;
+    let post = gateway.request("POST", "/mcp").bearer(&gateway.token("ann").await);
+    let save_with = async |root: &str| {
+        let agent = Agent::connect_with(post.clone(), Era::Legacy, json!({"roots": {}})).await;
+        agent.call_answering("up__save", &Relay::roots_at(&gateway, &["a", root])).await.0
+    };
+    save_with("b").await.failure();
+    let id = &pending(&gateway).await[0]["id"];
+    gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-once"})).await;
+    assert_contains(save_with("c").await.failure(), "Approval pending");
+    save_with("b").await.text();
+}
+
+#[tokio::test]
+async fn a_root_that_links_out_of_the_folder_is_not_within_it() {
+    let gateway = Gateway::serving(
+        "root = '${session:folder}/docs'\nper_session = true\n\
+         [[rules]]\ntools = ['up.read_file']\nwhen = '!within(args.path, folder)'\nthen = 'block'",
+    )
+    .await;
+    for file in ["a/docs/x.txt", "b/other", "outside/x.txt"] {
+        gateway.sandbox.write(file, "text");
+    }
+    std::os::unix::fs::symlink("../outside", gateway.sandbox.path("b/docs")).unwrap();
+    let read_in = async |folder| {
+        let mut session = session_in(&gateway, Era::Legacy, folder).await;
+        session.call("up__read_file", json!({"path": "x.txt"})).await
+    };
+    read_in("a").await.text();
+    assert_contains(read_in("b").await.failure(), "blocked");
+}
+
+#[tokio::test]
 async fn an_approval_from_another_machine_holds_only_under_its_first_root() {
     for setting in ["per_session = true", "per_client = true"] {
         let upstream = upstream();
