@@ -92,7 +92,8 @@ impl SourceSettings {
     }
 }
 
-fn hinted_effect(definition: &Json) -> Option<Effect> {
+/// The effect that a tool's own hints claim.
+pub fn hinted_effect(definition: &Json) -> Option<Effect> {
     let hints = definition.get("annotations")?.object()?;
     let hint = |name| hints.get(name).and_then(Json::boolean);
     if hint("readOnlyHint") == Some(true) {

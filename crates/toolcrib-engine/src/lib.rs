@@ -43,7 +43,7 @@ pub use apps::AppFacts;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use blocking::blocking;
 pub use call_error::CallError;
-pub use catalog::{Audience, Catalog, Sharing, SourceSettings, Tool};
+pub use catalog::{Audience, Catalog, Sharing, SourceSettings, Tool, hinted_effect};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;

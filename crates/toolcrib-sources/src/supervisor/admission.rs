@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::timeout;
-use toolcrib_engine::Location;
+use toolcrib_engine::{Location, hinted_effect};
 use toolcrib_json::Json;
 
 use super::connection::InFlight;
@@ -13,8 +13,6 @@ use super::instance::{Health, Instance, WaitMode};
 
 /// How long a call waits for another attempt to reach a server that was unreachable.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(2);
-/// The hints that give a tool its effect.
-const HINTS: [&str; 2] = ["readOnlyHint", "openWorldHint"];
 
 impl Instance {
     /// For a call that finds it down: wakes it if it is asleep, and waits for a start.
@@ -28,13 +26,33 @@ impl Instance {
         let copied =
             self.original.as_ref().zip(tool).filter(|(original, tool)| original.lists(tool));
         let in_flight = self.connect().await?;
-        let mut is_same = cleared_for.is_none_or(|tool| self.lists(tool));
-        // A copy can differ by its folder. Its original lists again, which tells that from an upgrade.
-        if let Some((original, tool)) = copied.filter(|(_, tool)| !self.lists(tool)) {
-            original.wait_for_start(WaitMode::Full).await;
-            is_same &= original.lists(tool);
-        }
+        let is_same = cleared_for.is_none_or(|tool| self.lists(tool))
+            && copied.is_none_or(|(original, tool)| self.lists(tool) || original.lists(tool));
         is_same.then_some(in_flight).ok_or_else(|| "it restarted, and this tool changed".to_owned())
+    }
+
+    /// Its original, if it is a copy that lists a tool which that one lacks or defines differently.
+    fn differing_original(&self) -> Option<&Arc<Self>> {
+        let own = self.listing.load_full()?;
+        let agrees =
+            |original: &Self| original.listing.load_full().unwrap_or_default().has_all_of(&own);
+        self.original.as_ref().filter(|original| !agrees(original))
+    }
+
+    /// A copy can differ by its folder. A new process of its original tells that from an upgrade.
+    pub(super) fn relist_original(&self) {
+        match self.differing_original() {
+            Some(original) if original.health() == Health::Ready => original.restart(),
+            Some(original) => original.wake(),
+            None => {}
+        }
+    }
+
+    /// Waits for the list that [`Self::relist_original`] asked for.
+    pub(super) async fn await_original(&self) {
+        if let Some(original) = self.differing_original() {
+            original.wait_for_start(WaitMode::Full).await;
+        }
     }
 
     async fn connect(self: &Arc<Self>) -> Result<InFlight, String> {
@@ -70,13 +88,11 @@ impl Instance {
         else {
             return false;
         };
-        let hints = |tool: &Json| {
-            let annotations = tool.get("annotations");
-            HINTS.map(|hint| annotations.as_ref()?.get(hint)?.boolean())
-        };
         let listing = self.listing.load();
         let own = listing.iter().flat_map(|listing| &listing.tools).find(|(own, _)| own == name);
-        own.is_some_and(|(_, own)| own != tool && hints(own) != hints(tool) && original.lists(tool))
+        own.is_some_and(|(_, own)| {
+            own != tool && hinted_effect(own) != hinted_effect(tool) && original.lists(tool)
+        })
     }
 
     fn lists(&self, tool: &Json) -> bool {

@@ -191,6 +191,7 @@ impl SupervisorLoop<'_> {
                 });
             }
         };
+        instance.await_original().await;
         instance.connection.store(connection.clone());
         instance.set_health(Health::Ready);
         let Some(connection) = connection else { return pending().await };

@@ -145,23 +145,16 @@ async fn publish(
     let store = || {
         instance.listing.rcu(|now| Some(Arc::new(revise(&now.clone().unwrap_or_default()))));
     };
-    match (&instance.original, instance.context.supervisor.upgrade()) {
-        (None, Some(supervisor)) => supervisor.update_tools(instance, &listing, store).await,
-        (original, _) => {
-            let had_own_tools = instance.has_own_tools();
-            store();
-            if had_own_tools || instance.has_own_tools() {
-                instance.republish_tools();
-            }
-            // An idle original has no other way to learn that the server was upgraded.
-            if let Some(original) = original
-                && !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
-            {
-                original.wake();
-            }
-            Ok(())
-        }
+    if let (None, Some(supervisor)) = (&instance.original, instance.context.supervisor.upgrade()) {
+        return supervisor.update_tools(instance, &listing, store).await;
     }
+    let had_own_tools = instance.has_own_tools();
+    store();
+    if had_own_tools || instance.has_own_tools() {
+        instance.republish_tools();
+    }
+    instance.relist_original();
+    Ok(())
 }
 
 /// Stores the listing for the gateway's next start.

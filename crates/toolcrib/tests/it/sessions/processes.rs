@@ -166,3 +166,34 @@ async fn a_sessions_process_does_not_get_a_changed_tool_past_its_pin() {
     assert_contains(gateway.sandbox.run("source review").await, "In this project.");
     assert_eq!(upstream.calls().len(), 1);
 }
+
+#[tokio::test]
+async fn an_upgrade_is_noticed_while_the_process_that_lists_is_running() {
+    let upstream = upstream();
+    let gateway = Gateway::serving(&format!("{}\nper_client = true", upstream.over_stdio())).await;
+    let mut described = reading("look");
+    described["description"] = "Upgraded.".into();
+    upstream.script(|script| script.tools = vec![raw(&described)]);
+    let agent = gateway.agent("ann", Era::Legacy).await;
+    tokio::join!(agent.call("up__look", "{}"), agent.call("up__look", "{}"));
+    assert_contains(gateway.sandbox.run("source review").await, "Upgraded.");
+    assert_eq!(upstream.calls().len(), 0);
+}
+
+#[tokio::test]
+async fn a_sessions_process_may_word_its_hints_differently_but_not_change_the_effect() {
+    let tool = |hints: Value| json!({"name": "save", "inputSchema": {"type": "object"}, "annotations": hints});
+    let upstream = Upstream::new(Era::Legacy, [tool(json!({"destructiveHint": false}))]);
+    let gateway = per_session(&upstream, "[[rules]]\ntools = ['up.*']\nthen = 'allow'").await;
+    for (folder, hints, runs) in [
+        ("a", json!({"destructiveHint": false, "readOnlyHint": false}), true),
+        ("b", json!({"destructiveHint": true}), false),
+    ] {
+        upstream.script(|script| {
+            script.tools_by_token.insert(path(&gateway, folder), vec![raw(tool(hints))]);
+        });
+        let mut session = session_in(&gateway, Era::Legacy, folder).await;
+        let result = session.call("up__save", json!({})).await.result();
+        assert_eq!(result["isError"] != true, runs, "{result}");
+    }
+}
