@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arc_swap::ArcSwap;
 use futures_util::future::join_all;
 use toolcrib_engine::Catalog;
-use toolcrib_policy::{Client, Coverage};
+use toolcrib_policy::Client;
 
 use crate::environment::Environment;
 use crate::plan::Plan;
@@ -83,15 +83,9 @@ impl Sources {
         self.current.load().get(name).cloned()
     }
 
-    /// The instances with `client`'s credentials that [want a folder](Instance::wants_folder), of the
-    /// sources that it is granted any part of. No other server may be started in its folder.
+    /// See [`Supervisor::wanting_folder`].
     pub fn wanting_folder(&self, client: &Client) -> Vec<Arc<Instance>> {
-        let wanting = |(name, source): (&String, &Arc<Supervisor>)| {
-            let instance = source.instances.configured_for(&client.name);
-            (instance.wants_folder() && client.grant.coverage(name) != Coverage::None)
-                .then_some(instance)
-        };
-        self.current.load().iter().filter_map(wanting).collect()
+        self.current.load().values().filter_map(|source| source.wanting_folder(client)).collect()
     }
 
     /// Lends `folder` to those, and waits a while for them to start there.

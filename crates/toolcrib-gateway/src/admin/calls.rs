@@ -56,6 +56,7 @@ pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallConte
 
 pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
+    lend_folder(context, &request, params.folder.clone().or(params.cwd.clone())).await;
     let session = session_for(context, &request, params.folder, params.cwd).await?;
     let request = request.with_context(CallContext { session, ..call_context(context) });
     match context.gateway.gate.call(&request).await {
@@ -162,6 +163,22 @@ pub(super) async fn request(
     Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
 }
 
+/// The source that the call names may list its tools only inside a project.
+async fn lend_folder(context: &Context, request: &Request, folder: Option<String>) {
+    let gateway = &context.gateway;
+    let snapshot = gateway.gate.snapshot();
+    if let Some(access) = snapshot.access(&request.client)
+        && access.view.find(&request.tool).is_none()
+        && let Some((source, _)) = request.tool.split_once('.').or(request.tool.split_once("__"))
+        && let Some(folder) =
+            session_in(context, folder).await.ok().and_then(|it| it.workspace.folder)
+        && let Some(instance) =
+            gateway.sources.get(source).and_then(|it| it.wanting_folder(&access.client))
+    {
+        instance.lend_folder(folder).await;
+    }
+}
+
 async fn session_for(
     context: &Context,
     request: &Request,
@@ -174,13 +191,6 @@ async fn session_for(
         Err(_) if !is_given => AgentSession::default(),
         session => session?,
     };
-    let snapshot = gateway.gate.snapshot();
-    let access = snapshot.access(&request.client);
-    if let Some((access, folder)) = access.zip(session.workspace.folder.clone())
-        && access.view.find(&request.tool).is_none()
-    {
-        gateway.sources.lend_folder(&access.client, folder).await;
-    }
     let counts = is_given || gateway.gate.depends_on_workspace(request);
     Ok(if counts { session } else { AgentSession::default() })
 }

@@ -29,7 +29,7 @@ use parking_lot::Mutex;
 use toolcrib_engine::{Pins, StoreError, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::{ListKind, Version};
-use toolcrib_policy::ToolId;
+use toolcrib_policy::{Client, Coverage, ToolId};
 
 pub use self::copies::CopyStatus;
 use self::instance::Context;
@@ -107,6 +107,14 @@ impl Supervisor {
     pub fn restart(&self) {
         self.instances.copies.stop(|_| true);
         self.instances.configured().iter().for_each(Instance::restart);
+    }
+
+    /// The instance with `client`'s credentials, if it [wants a folder](Instance::wants_folder) and
+    /// the client is granted any part of the source. No other server may be started in its folder.
+    pub fn wanting_folder(&self, client: &Client) -> Option<Arc<Instance>> {
+        let instance = self.instances.configured_for(&client.name);
+        let is_granted = || client.grant.coverage(&self.plan().settings.name) != Coverage::None;
+        (instance.wants_folder() && is_granted()).then_some(instance)
     }
 
     pub(crate) fn stop(&self) {

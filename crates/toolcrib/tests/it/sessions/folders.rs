@@ -114,6 +114,21 @@ async fn the_folder_is_refused_where_it_cannot_work() {
 }
 
 #[tokio::test]
+async fn a_command_lends_its_folder_only_to_the_source_that_it_calls() {
+    let upstream = upstream();
+    let source = "command = 'sh'\nargs = ['${session:folder}/server.sh']\nper_session = true";
+    let gateway = Gateway::serving(source).await;
+    let [command, address] = upstream.command();
+    gateway.sandbox.write("a/server.sh", format!("exec '{command}' {address}"));
+    let run = |line| gateway.sandbox.command(line).within(gateway.sandbox.path("a")).output();
+    for line in ["explain up.look --as ann", "call other.look --as ann"] {
+        run(line).await;
+    }
+    assert_eq!(upstream.seen(|seen| seen.launches.len()), 0);
+    run("call up.look --as ann").await.success();
+}
+
+#[tokio::test]
 async fn a_server_that_needs_a_project_is_listed_in_the_first_granted_sessions() {
     let upstream = upstream();
     let resources = json!([{"uri": "note://secret", "name": "of a"}]);
