@@ -304,7 +304,8 @@ async fn call_names_binary_content_rather_than_print_it() {
     ]);
     let result = json!({"content": content}).into();
     upstream.script(|script| script.results.extend([("log".to_owned(), result)]));
-    let sandbox = Gateway::serving(&upstream.over_http()).await.sandbox.clone();
+    let gateway = Gateway::serving(&upstream.over_http()).await;
+    let sandbox = &gateway.sandbox;
     let shown = sandbox.run("call up.log --as ann").await.success().stdout;
     assert_eq!(shown, "[image/png, about 6 bytes; --json prints it]\ninside\n");
     assert_eq!(sandbox.json("call up.log --as ann").await["content"], content);
