@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde_json::Value;
 use toolcrib_engine::{Problem, digest};
 use toolcrib_gateway::import::{
-    App, ConfigFile, History, OWN_ENTRY, PROJECT_ENTRY, Scope, Server, SwitchedOff, is_own_entry,
+    App, ConfigFile, OWN_ENTRY, PROJECT_ENTRY, Scope, Server, SwitchedOff, is_own_entry,
     project_of, real_path,
 };
 use toolcrib_state::home::disk::Access;
 use toolcrib_state::home::{Home, disk};
 
 use super::edit::{Draft, Slot};
+use super::history;
 use super::own_entry::{OwnEntry, token_in, unicode};
 use super::receipt::{self, Receipt, remove, write_private};
 use super::work_tree::work_tree_of;
@@ -139,6 +140,7 @@ impl Connection {
             );
         }
         draft.file.servers()?;
+        self.other_configs()?;
         draft.set_own_entry(&entry)
     }
 
@@ -170,52 +172,63 @@ impl Connection {
 
     /// The entries that are on, and so bypass the gateway.
     pub(crate) fn direct_servers(&self) -> Result<Vec<Server>, Problem> {
-        let mut servers = self.servers(&History::default())?;
-        servers.retain(|server| server.is_on);
+        let mut servers = Vec::new();
+        for file in self.configs()? {
+            servers.extend(file.servers()?.into_iter().filter(|server| server.is_on));
+        }
         Ok(servers)
     }
 
-    /// The entries that it has switched off, as they were.
+    /// The entries that are switched off for it, as they were.
     pub(crate) fn replaced_servers(&self) -> Result<Vec<Server>, Problem> {
-        let history = History { switched_off: self.switched_off(), projects: Vec::new() };
-        let mut servers = self.servers(&history)?;
-        servers.retain(|server| {
-            self.granted_scopes().contains(&server.scope)
-                && history.switched_off.iter().any(|entry| entry.name == server.name)
-        });
+        let mut servers = Vec::new();
+        for file in self.configs()?.into_iter().map(ConfigFile::restored) {
+            servers.extend(file.servers()?.into_iter().filter(|server| {
+                self.granted_scopes().contains(&server.scope) && file.was_switched_off(server)
+            }));
+        }
         Ok(servers)
     }
 
-    pub(crate) fn switched_off(&self) -> Vec<SwitchedOff> {
+    pub(super) fn switched_off(&self) -> Vec<SwitchedOff> {
         let changes = self.receipt.changes.iter();
         changes.filter_map(|change| change.switched_off(self.file(), &self.slot())).collect()
     }
 
-    /// The configs that the app reads along with this one, and whose entries stay as they are.
-    pub(crate) fn other_configs(&self) -> Result<Vec<PathBuf>, Problem> {
+    /// The configs that the app reads along with this one, each with the entries that are on in it.
+    /// They stay as they are.
+    pub(crate) fn other_configs(&self) -> Result<Vec<(PathBuf, Vec<Server>)>, Problem> {
         let configs = match &self.receipt.folder {
             Some(folder) => self.app.project_configs(folder),
             None => self.app.user_configs()?,
         };
         let (own, others): (Vec<_>, _) =
             configs.into_iter().partition(|config| real_path(config) == real_path(self.file()));
-        Ok(if own.is_empty() { Vec::new() } else { others })
+        let mut found = Vec::new();
+        for path in others.into_iter().filter(|_| !own.is_empty()) {
+            let Some(file) = ConfigFile::read(&path, Some(self.app))? else { continue };
+            let mut servers = file.servers()?;
+            servers.retain(|server| server.is_on);
+            found.extend((!servers.is_empty()).then_some((path, servers)));
+        }
+        Ok(found)
     }
 
-    fn servers(&self, history: &History) -> Result<Vec<Server>, Problem> {
-        let mut files = vec![self.file().to_owned()];
+    /// The configs that hold its direct entries.
+    fn configs(&self) -> Result<Vec<ConfigFile>, Problem> {
+        let mut paths = vec![self.file().to_owned()];
         // Claude Code's entry for a project is not in that project's config.
         if let Some(folder) = self.scope.project.as_deref().filter(|_| !self.is_shared()) {
-            files.extend(self.app.project_config(folder));
+            paths.extend(self.app.project_config(folder));
         }
-        let mut servers = Vec::new();
-        for path in files {
+        let mut files = Vec::new();
+        for path in paths {
             if let Some(mut file) = ConfigFile::read(&path, Some(self.app))? {
-                history.restore(&path, &mut file.root);
-                servers.extend(file.servers()?);
+                file.history = history(&self.home, self.app)?;
+                files.push(file);
             }
         }
-        Ok(servers)
+        Ok(files)
     }
 
     pub(crate) fn switch_off(&mut self, servers: &[Server]) -> Result<(), Problem> {

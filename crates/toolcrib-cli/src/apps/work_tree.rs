@@ -13,11 +13,14 @@ pub(crate) fn work_tree_of(path: &Path) -> Option<PathBuf> {
     folders.find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
-/// The same path in the repository's main work tree, if `path` is in a linked one.
-pub(crate) fn in_main_work_tree(path: &Path) -> Option<PathBuf> {
-    let top = work_tree_of(path)?;
-    let link = disk::read(&top.join(".git")).ok()??;
-    let own = real_path(&top.join(link.clean.strip_prefix("gitdir:")?.trim()));
-    let main = own.parent().filter(|list| list.ends_with(".git/worktrees"))?.ancestors().nth(2)?;
-    Some(main.join(real_path(path).strip_prefix(&top).ok()?))
+/// The same path in each linked work tree, if `path` is in a repository's main one.
+pub(super) fn in_linked_work_trees(path: &Path) -> Vec<PathBuf> {
+    let Some(top) = work_tree_of(path) else { return Vec::new() };
+    let in_one = |record: PathBuf| {
+        let link = disk::read(&record.join("gitdir")).ok()??;
+        let other = real_path(record.join(link.clean.trim()).parent()?);
+        Some(other.join(path.strip_prefix(&top).ok()?))
+    };
+    let records = top.join(".git/worktrees").read_dir().into_iter().flatten().flatten();
+    records.filter_map(|record| in_one(record.path())).collect()
 }

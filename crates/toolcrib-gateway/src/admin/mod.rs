@@ -13,7 +13,7 @@ pub mod impact;
 mod matrix;
 pub mod operators;
 mod outcomes;
-mod params;
+pub(crate) mod params;
 pub mod reference;
 mod revision;
 pub mod rules;

@@ -88,7 +88,7 @@ impl<T: Serialize + DeserializeOwned> Patch<T> {
     }
 }
 
-fn merge(target: &mut Value, changes: Value) {
+pub(crate) fn merge(target: &mut Value, changes: Value) {
     let Value::Object(changes) = changes else { return *target = changes };
     let mut fields = if let Value::Object(fields) = target.take() { fields } else { Map::new() };
     for (key, change) in changes {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::real_path;
+use super::{Server, real_path};
 
 /// Claude Code's list of the servers that are off in a project.
 pub const DISABLED_LIST: &str = "disabledMcpServers";
@@ -25,6 +25,8 @@ pub struct SwitchedOff {
     pub section: Vec<String>,
     pub name: String,
     pub switch: Switch,
+    /// Whether `connect` did that in the main work tree, and this one got it through git.
+    pub is_inherited: bool,
 }
 
 #[derive(Clone)]
@@ -38,10 +40,29 @@ pub enum Switch {
 
 impl History {
     /// Switches back on, in `root`, what `connect` switched off in `file`.
-    pub fn restore(&self, file: &Path, root: &mut Value) {
+    pub(super) fn restore(&self, file: &Path, root: &mut Value) {
         for entry in self.switched_off_in(file) {
             entry.restore(root);
         }
+    }
+
+    /// The same, for only the entries that this work tree never had on.
+    pub fn restore_inherited(&self, file: &Path, root: &mut Value) {
+        for entry in self.switched_off_in(file).filter(|entry| entry.is_inherited) {
+            entry.restore(root);
+        }
+    }
+
+    pub(super) fn has_switched_off(&self, file: &Path, server: &Server) -> bool {
+        let file = real_path(file);
+        let mut namesakes = self.switched_off.iter().filter(|entry| entry.name == server.name);
+        namesakes.any(|entry| match (&entry.switch, entry.section.as_slice()) {
+            // The list is in the user's config, under the project's folder.
+            (Switch::Listed, [_, folder, _]) => {
+                server.scope.project == Some(real_path(Path::new(folder)))
+            }
+            _ => entry.file == file && entry.section == server.section,
+        })
     }
 
     pub fn switched_off_in(&self, file: &Path) -> impl Iterator<Item = &SwitchedOff> {

@@ -52,6 +52,7 @@ impl Change {
             section: section.clone(),
             name: name.clone(),
             switch,
+            is_inherited: false,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::Source;
-use toolcrib_gateway::import::{Baseline, ConfigFile, Server};
+use toolcrib_gateway::import::{Baseline, Server};
 
 use super::forecast::{tools_of, works};
 use crate::apps::Connection;
@@ -47,7 +47,7 @@ pub(super) async fn entries(
             && !tools.is_empty()
             && !tools.iter().any(|tool| baseline.was_disabled(&tool.id, through.client()))
     };
-    let mut direct = Direct::default();
+    let mut direct = Direct { elsewhere: connection.other_configs()?, ..Direct::default() };
     let scopes = connection.granted_scopes();
     for server in connection.direct_servers()? {
         let name = baseline.source_of(&server);
@@ -61,11 +61,6 @@ pub(super) async fn entries(
         } else {
             direct.others.push(server);
         }
-    }
-    for path in connection.other_configs()? {
-        let Some(file) = ConfigFile::read(&path, Some(connection.app))? else { continue };
-        let servers: Vec<_> = file.servers()?.into_iter().filter(|server| server.is_on).collect();
-        direct.elsewhere.extend((!servers.is_empty()).then_some((path, servers)));
     }
     Ok(direct)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
-use toolcrib_engine::Problem;
+use toolcrib_engine::{Problem, Severity};
 use toolcrib_gateway::admin::sources::apply::{Caller, apply};
 use toolcrib_gateway::admin::{Call, sources, status, tools};
 use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan, Server, project_of};
@@ -30,11 +30,19 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
+impl Args {
+    /// Those whose configs are looked for.
+    fn searched_apps(&self) -> impl Iterator<Item = App> {
+        App::all().filter(|app| self.file.is_none() && self.app.is_none_or(|only| only == *app))
+    }
+}
+
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let mut plan = Plan::new(Baseline::read(&admin.home).await?);
     let (mut read, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
-    let earlier = Earlier::read(&admin.home, &plan.baseline, files.iter().flatten())?;
+    let earlier =
+        Earlier::read(&admin.home, &plan.baseline, args.searched_apps(), files.iter().flatten())?;
     for file in files.iter_mut().flatten() {
         earlier.inform(file);
     }
@@ -91,8 +99,11 @@ fn include(plan: &mut Plan, read: &Configs, restricted: &Configs) {
 
 /// Fails if there is nothing to import from a file that was named, and says what it was taken for.
 fn check_named(file: &ConfigFile, servers: &[Server], plan: &Plan) -> Result<(), Problem> {
-    if let Some(problem) = file.without_servers().filter(|_| plan.servers.is_empty()) {
-        return Err(problem);
+    if let Some(problem) = file.without_servers().filter(|_| servers.is_empty()) {
+        if plan.servers.is_empty() {
+            return Err(problem);
+        }
+        output::warn(&Problem { severity: Severity::Warning, ..problem });
     }
     if let Some(plugin) = &file.plugin {
         let whom =
@@ -164,7 +175,7 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
         return Ok(vec![Ok(ConfigFile::read(path, args.app)?.ok_or_else(missing)?)]);
     }
     let mut files = Vec::new();
-    for app in App::all().filter(|app| args.app.is_none_or(|only| only == *app)) {
+    for app in args.searched_apps() {
         for path in app.user_configs()? {
             files.extend(ConfigFile::read(&path, Some(app)).transpose());
         }

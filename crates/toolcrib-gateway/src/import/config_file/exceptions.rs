@@ -48,11 +48,9 @@ impl ConfigFile {
         server: &Subject<'_>,
         entry: &Entry,
     ) -> Result<Access, String> {
-        let own = settings.servers_of(folder);
-        // The app puts a plugin's name in front of its servers'.
-        let namesakes =
-            own.iter().filter(|(name, _)| *name == server.name && server.plugin.is_none());
-        let namesakes: Vec<_> = namesakes.map(|(_, written)| *written).collect();
+        let (mut standing, others): (Vec<_>, Vec<_>) = (settings.servers_of(folder).into_iter())
+            // The app puts a plugin's name in front of its servers'.
+            .partition(|(name, _)| *name == server.name && server.plugin.is_none());
         let identity = |entry: &Entry| Identity::new(&entry.spec, str::to_owned);
         let is_same = |written: &Value| {
             let references = References::new(self.app, Some(folder), &self.inputs);
@@ -60,16 +58,19 @@ impl ConfigFile {
                 || Entry::read(written, references, self.is_pasted())
                     .is_ok_and(|other| identity(&other) == identity(entry))
         };
-        // The project's server hides the user's, unless the project has that one too.
-        let is_in_project =
-            own.iter().any(|(name, written)| *name != server.name && is_same(written));
-        let hides = |written: &&Value| defines_server(written) && !is_same(written);
-        if namesakes.iter().any(hides) && !is_in_project {
-            return Ok(Access::off());
+        let mut subject = *server;
+        // The project's server hides the user's, unless the project has that one under another name.
+        if standing.iter().any(|(_, written)| defines_server(written) && !is_same(written)) {
+            let Some((name, written)) = others.into_iter().find(|(_, written)| is_same(written))
+            else {
+                return Ok(Access::off());
+            };
+            subject = Subject { name, written, is_shared: true, plugin: None };
+            standing = vec![(name, written)];
         }
         let mut access = entry.access.clone();
-        access.narrow(&settings.access(server, Some(folder))?);
-        for fields in namesakes.into_iter().filter_map(Value::as_object) {
+        access.narrow(&settings.access(&subject, Some(folder))?);
+        for fields in standing.into_iter().filter_map(|(_, written)| written.as_object()) {
             access.narrow(&switches::take(&mut fields.clone())?);
         }
         Ok(access)

@@ -64,6 +64,11 @@ impl ConfigFile {
         Self { is_restored: true, ..self }
     }
 
+    /// Whether `connect` has switched off `server`, which is one of its own.
+    pub fn was_switched_off(&self, server: &Server) -> bool {
+        self.history.has_switched_off(&self.path, server)
+    }
+
     /// The [real path](real_path) of the project that all of it is for.
     pub fn project(&self) -> Option<PathBuf> {
         self.project.as_deref().map(real_path)
@@ -142,8 +147,9 @@ impl ConfigFile {
 
     /// All but toolcrib's own entry in an app's file.
     pub fn servers(&self) -> Result<Vec<Server>, Problem> {
-        let settings = self.settings(&History::default())?;
+        let current = self.settings(&History::default())?;
         let original = self.settings(&self.history)?;
+        let settings = if self.is_restored { &original } else { &current };
         let mut servers = Vec::new();
         for (section, project) in self.sections() {
             let found = section.iter().try_fold(&self.root, |value, key| value.get(key));
@@ -163,8 +169,9 @@ impl ConfigFile {
                     servers.push(Server::skipped(name, why.into()));
                     continue;
                 }
-                let mut server =
-                    self.server(&settings, &section, project.as_deref(), name, written);
+                let completed = project.as_ref().and_then(|_| original.completed(name, written));
+                let written = completed.as_ref().unwrap_or(written);
+                let mut server = self.server(settings, &section, project.as_deref(), name, written);
                 if project.is_none() {
                     self.add_exceptions(&mut server, &original, written);
                 }

@@ -31,7 +31,10 @@ impl Plugin {
         let projects: Option<Vec<_>> = lists
             .filter_map(|(_, installs)| installs.as_array())
             .flatten()
-            .filter(|install| path_at(install, "installPath").as_ref() == Some(&folder))
+            // The cache also keeps versions that are no longer installed.
+            .filter(|install| {
+                path_at(install, "installPath").is_some_and(|it| it.parent() == folder.parent())
+            })
             .map(|install| path_at(install, "projectPath"))
             .collect();
         let here = real_path(Path::new("."));

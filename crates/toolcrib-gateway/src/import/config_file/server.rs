@@ -39,9 +39,12 @@ impl Server {
             && self.entry.as_ref().is_ok_and(is_restricted)
     }
 
-    /// The projects in which the app allows less of it than elsewhere.
+    /// The projects in which the app allows less of it than elsewhere, or its own if that limits it.
     pub fn restricted_in(&self) -> impl Iterator<Item = &Path> {
-        self.entry.iter().flat_map(|entry| &entry.exceptions).map(|(folder, _)| folder.as_path())
+        let is_limited = self.entry.as_ref().is_ok_and(|entry| entry.access != Access::default());
+        let exceptions = self.entry.iter().flat_map(|entry| &entry.exceptions);
+        let own = self.scope.project.as_deref().filter(|_| is_limited);
+        exceptions.map(|(folder, _)| folder.as_path()).chain(own)
     }
 
     /// A server that is reported as skipped, and that `connect` leaves alone.
@@ -74,7 +77,11 @@ impl ConfigFile {
         references.plugin = self.path.parent().filter(|_| self.plugin.is_some());
         let subject = self.subject(name, written);
         let entry = Entry::read(written, references, self.is_pasted()).and_then(|mut entry| {
-            entry.access.narrow(&settings.access(&subject, scope.project.as_deref())?);
+            match settings.access(&subject, scope.project.as_deref()) {
+                // It is too late to leave the server in the app.
+                Err(_) if self.is_restored && project.is_some() => entry.access.is_disabled = true,
+                access => entry.access.narrow(&access?),
+            }
             Ok(entry)
         });
         let is_on = match &entry {

@@ -30,6 +30,7 @@ pub struct Plan {
 }
 
 /// What one entry of a config has of a source.
+#[derive(Clone)]
 struct Use {
     scope: Scope,
     source: String,

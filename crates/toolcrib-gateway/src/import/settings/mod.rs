@@ -14,7 +14,9 @@ use toolcrib_engine::Problem;
 use toolcrib_state::home::disk;
 
 use super::access::Access;
+use super::entry::defines_server;
 use super::{App, History, OWN_ENTRY, PROJECT_ENTRY, fragments, is_own_entry, real_path, syntax};
+use crate::admin::params::merge;
 
 const CONDITIONAL: &str =
     "the app denies some of its calls, on a condition that cannot be imported";
@@ -26,6 +28,7 @@ struct Layer {
 }
 
 /// The server that the settings are asked about.
+#[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub name: &'a str,
     pub written: &'a Value,
@@ -115,6 +118,14 @@ impl Settings {
         project: Option<&Path>,
     ) -> Result<Access, String> {
         let layers: Vec<_> = self.user.iter().chain(self.of_project(project)).collect();
+        if self.app == Some(App::OpenCode) {
+            let level = if server.is_shared { self.of_project(project) } else { &self.user };
+            let mut defined = self.entries(level, server.name).filter(|it| defines_server(it));
+            // Switching one off would bring out the other.
+            if defined.next().is_some_and(|first| defined.any(|other| other != first)) {
+                return Err("two of the app's configs define it; merge them into one".to_owned());
+            }
+        }
         let apps = match &self.app {
             Some(app) => std::slice::from_ref(app),
             None => &[App::ClaudeCode, App::Gemini, App::OpenCode, App::Zed],
@@ -134,6 +145,17 @@ impl Settings {
             });
         }
         Ok(access)
+    }
+
+    /// Codex and OpenCode lay a project's entry over the user's, so it can leave out what to start.
+    pub(super) fn completed(&self, name: &str, written: &Value) -> Option<Value> {
+        let is_partial = matches!(self.app, Some(App::Codex | App::OpenCode))
+            && defines_server(written)
+            && written.get("command").or(written.get("url")).is_none();
+        let mut whole =
+            self.entries(&self.user, name).find(|it| is_partial && defines_server(it))?.clone();
+        merge(&mut whole, written.clone());
+        Some(whole)
     }
 
     pub(super) fn projects(&self) -> impl Iterator<Item = &Path> {

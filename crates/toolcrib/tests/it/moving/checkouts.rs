@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::projects::{IN_PROJECT, entry, server, start};
-use super::{CURSOR, Reaper, ask, user_with};
+use super::{CODEX, CURSOR, Reaper, ask, user_with};
 use crate::support::{Era, Sandbox, Upstream, assert_contains, assert_lacks, reading};
 
 fn git(user: &Sandbox, folder: &str, line: &str) -> String {
@@ -56,15 +56,55 @@ async fn each_work_tree_gets_servers_of_its_own() {
 }
 
 #[tokio::test]
-async fn git_leaves_out_the_records_of_connections() {
-    let (_db, db) = server("query");
-    let user = user_with(&[(CURSOR, &json!({"mcpServers": {"db": db}}))]);
+async fn a_work_tree_has_the_same_user_wide_servers_as_the_main_one() {
+    let [(_prod, prod), (_dev, dev), (_mail, mail)] = ["query", "query", "send"].map(server);
+    for (app, file) in [("cursor", CURSOR), ("codex", CODEX)] {
+        let config = |db| {
+            let servers = json!({"db": db, "mail": mail});
+            match app {
+                "codex" => {
+                    toml_edit::ser::to_string_pretty(&json!({"mcp_servers": servers})).unwrap()
+                }
+                _ => json!({"mcpServers": servers}).to_string(),
+            }
+        };
+        let user =
+            user_with(&[(file, &config(&prod)), (&format!("project/{file}"), &config(&dev))]);
+        let lines = [format!("import {file}"), format!("connect {app} --project --switch-off")];
+        for line in ["import", &format!("connect {app} --switch-off"), &lines[0], &lines[1]] {
+            user.run(line).await.success();
+        }
+        for line in ["init", "add .", "commit -m all", "worktree add ../other"] {
+            git(&user, "project", line);
+        }
+        let in_other =
+            async |line: &str| user.command(line).within(user.path("other")).output().await;
+        in_other(&lines[0]).await.success();
+        let report = in_other(&format!("--json {}", lines[1])).await.json();
+        let refusal = in_other(&format!("call db.query --as {app}")).await.failure();
+        assert_contains(refusal, "It was disabled in the app");
+        in_other(&format!("call mail.send --as {app}")).await.success();
+
+        user.run(&format!("disconnect {app}")).await.success();
+        in_other(&format!("call mail.send --as {}", report["client"].as_str().unwrap()))
+            .await
+            .success();
+    }
+}
+
+#[tokio::test]
+async fn git_leaves_out_keys_and_records() {
+    let (_db, mut db) = server("query");
+    db["headers"] = json!({"Authorization": "Bearer sk-0123456789abcdef"});
+    let config = json!({"mcpServers": {"db": db}});
+    let user = user_with(&[(CURSOR, &config), (".toolcrib/toolcrib.toml", &"")]);
     git(&user, "", "init");
-    for line in ["import", "connect cursor --switch-off"] {
+    for line in ["import", "connect cursor --switch-off", "store copy ../.toolcrib copy"] {
         user.run(line).await.success();
     }
     let added = git(&user, "", "add --all --dry-run");
     assert_contains(&added, "toolcrib.toml");
-    assert_lacks(&added, "connections");
-    assert_lacks(&added, "backups");
+    for private in ["connections", "backups", "secrets.toml", "state.db"] {
+        assert_lacks(&added, private);
+    }
 }

@@ -272,6 +272,7 @@ async fn any_other_mcp_json_is_a_projects() {
         ("project", "project/.claude-plugin/plugin.json"),
         ("project/package", "project/.git/HEAD"),
         (kit, ".claude/plugins/installed_plugins.json"),
+        (".claude/plugins/cache/market/kit/0.9", ".claude/plugins/installed_plugins.json"),
     ] {
         let file = format!("{folder}/.mcp.json");
         let user = user_with(&[(&file, &json!({"db": {"command": "no-srv"}}))]);
@@ -295,4 +296,21 @@ async fn opencodes_configs_are_read_together() {
     assert_contains(&printed, "Tools: 1 will run");
     assert_contains(&printed, "remove them from ~/.config/opencode/opencode.jsonc: mail\n");
     assert_eq!(sources(&user)["db"]["enabled"], false);
+}
+
+#[tokio::test]
+async fn a_server_that_two_of_opencodes_configs_define_stays_direct() {
+    let [(_new, new), (_old, old)] = ["query", "query"].map(super::projects::server);
+    let legacy = ".config/opencode/config.json";
+    let user = user_with(&[
+        (super::OPENCODE, &json!({"mcp": {"db": new}})),
+        (legacy, &json!({"mcp": {"db": old}})),
+    ]);
+    assert_contains(user.run("import").await.success(), "two of the app's configs define it");
+    assert_eq!(user.json("connect opencode --switch-off").await["switchedOff"], json!([]));
+
+    user.run("disconnect opencode").await.success();
+    user.write(legacy, r#"{"mcp": []}"#);
+    assert_contains(user.run("connect opencode").await.failure(), "is not a map");
+    assert_lacks(user.read(super::OPENCODE), "toolcrib");
 }

@@ -106,3 +106,30 @@ async fn a_projects_server_that_was_declined_hides_nothing() {
     let files = [(CLAUDE_CODE, USERS), ("project/.mcp.json", OWN), declined];
     check("claude-code", &files, "drop read").await;
 }
+
+#[tokio::test]
+async fn a_hidden_server_has_what_the_project_allows_under_its_other_name() {
+    for (switch, left) in [(r#""disabled": true"#, ""), (r#""disabledTools": ["drop"]"#, "read")] {
+        let own = format!(
+            r#"{{"mcpServers": {{"db": {{"url": "OWN"}}, "prod": {{"url": "USER", {switch}}}}}}}"#
+        );
+        check("cursor", &[(CURSOR, USERS), ("project/.cursor/mcp.json", &own)], left).await;
+    }
+}
+
+#[tokio::test]
+async fn a_projects_partial_entry_is_laid_over_the_users() {
+    let upstream = Upstream::new(Era::Modern, [reading("read")]);
+    let url = url_of(&upstream);
+    let user = user_with(&[
+        (CODEX, &format!("[mcp_servers.db]\nurl = '{url}'\nhttp_headers = {{ team = 'a' }}")),
+        ("project/.codex/config.toml", &"[mcp_servers.db]\nhttp_headers = { stage = 'dev' }"),
+    ]);
+    for line in ["import", "connect codex --switch-off", "import .codex/config.toml"] {
+        user.run(line).await.success();
+    }
+    let merged = json!({"url": url, "headers": {"team": "a", "stage": "dev"}});
+    assert_eq!(super::sources(&user)["db-project"], merged);
+    let report = user.json("connect codex --project --switch-off").await;
+    assert_eq!((&report["switchedOff"], &report["tools"]["run"]), (&json!(["db"]), &json!(1)));
+}

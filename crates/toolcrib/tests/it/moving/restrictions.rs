@@ -234,3 +234,31 @@ async fn a_source_that_is_imported_afresh_loses_its_old_exclusions() {
     assert_eq!(usable(&user, "cursor").await, "get_b put x.y");
     assert_eq!(each(&toml(&user.config())["rules"], "then"), ["block"]);
 }
+
+#[tokio::test]
+async fn a_projects_later_denial_holds_for_its_own_server_that_is_switched_off() {
+    let upstream = Upstream::new(Era::Modern, TOOLS.map(reading));
+    let config = json!({"mcpServers": {"up": {"url": url_of(&upstream)}}});
+    for (app, file, settings, [one, all]) in [
+        ("claude-code", ".mcp.json", ".claude/settings.json", ["mcp__up__put", "mcp__up"]),
+        ("cursor", ".cursor/mcp.json", ".cursor/cli.json", ["Mcp(up:put)", "Mcp(up:*)"]),
+    ] {
+        let user = user_with(&[(&format!("project/{file}"), &config)]);
+        user.run(&format!("import {file}")).await.success();
+        let report = user.json(&format!("connect {app} --project --switch-off")).await;
+        let client = report["client"].as_str().unwrap();
+        let deny = |rule| {
+            let text = json!({"permissions": {"deny": [rule]}}).to_string();
+            user.write(&format!("project/{settings}"), text);
+        };
+        deny(one);
+        user.run(&format!("import {file}")).await.success();
+        assert_eq!(usable(&user, client).await, "get_a get_b x.y");
+        assert_eq!(user.json("import").await["changed"], false);
+
+        deny(all);
+        user.run("import").await.success();
+        let refusal = user.run(&format!("call up.get_a --as {client}")).await.failure();
+        assert_contains(refusal, "It was disabled in the app");
+    }
+}
