@@ -221,10 +221,11 @@ impl Connection {
         if let Some(folder) = self.scope.project.as_deref().filter(|_| !self.is_shared()) {
             paths.extend(self.app.project_config(folder));
         }
+        let history = history(&self.home, self.app)?;
         let mut files = Vec::new();
         for path in paths {
             if let Some(mut file) = ConfigFile::read(&path, Some(self.app))? {
-                file.history = history(&self.home, self.app)?;
+                file.history = history.clone();
                 files.push(file);
             }
         }

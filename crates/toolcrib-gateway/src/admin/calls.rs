@@ -11,10 +11,10 @@ use toolcrib_engine::{
 use toolcrib_json::Json;
 use toolcrib_mcp::{AgentSession, Workspace};
 use toolcrib_policy::Outcome;
-use toolcrib_sources::{Health, WaitMode};
+use toolcrib_sources::{Health, Supervisor, WaitMode};
 
 use super::{AdminError, Code, Context, Result, clients};
-use crate::runtime::{Setup, pending_message, workflows};
+use crate::runtime::{Gateway, Setup, pending_message, workflows};
 
 /// Calls a tool as a client would: through its grant, the rules, approvals and the log.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -163,17 +163,21 @@ pub(super) async fn request(
     Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
 }
 
+/// For a tool's id, or the name that agents see.
+fn source_named_in(gateway: &Gateway, tool: &str) -> Option<Arc<Supervisor>> {
+    gateway.sources.get(tool.split_once('.').or_else(|| tool.split_once("__"))?.0)
+}
+
 /// The source that the call names may list its tools only inside a project.
 async fn lend_folder(context: &Context, request: &Request, folder: Option<String>) {
     let gateway = &context.gateway;
     let snapshot = gateway.gate.snapshot();
     if let Some(access) = snapshot.access(&request.client)
         && access.view.find(&request.tool).is_none()
-        && let Some((source, _)) = request.tool.split_once('.').or(request.tool.split_once("__"))
-        && let Some(folder) =
-            session_in(context, folder).await.ok().and_then(|it| it.workspace.folder)
-        && let Some(instance) =
-            gateway.sources.get(source).and_then(|it| it.wanting_folder(&access.client))
+        && let Some(source) = source_named_in(gateway, &request.tool)
+        && let Some(instance) = source.wanting_folder(&access.client)
+        && let Ok(session) = session_in(context, folder).await
+        && let Some(folder) = session.workspace.folder
     {
         instance.lend_folder(folder).await;
     }
@@ -220,8 +224,7 @@ fn refusal(context: &Context, request: &Request, error: &CallError) -> AdminErro
     let snapshot = context.gateway.gate.snapshot();
     let known = snapshot.catalog().tools().map(|tool| tool.id().as_str());
     let unknown = AdminError::not_found("tool", tool, known);
-    let name = tool.split_once('.').or_else(|| tool.split_once("__")).map_or("", |(name, _)| name);
-    if let Some(source) = context.gateway.sources.get(name)
+    if let Some(source) = source_named_in(&context.gateway, tool)
         && let Health::Failed(cause) = source.instances.configured_for(client).health()
     {
         return unknown.hint(format!("its source has failed: {cause}"));

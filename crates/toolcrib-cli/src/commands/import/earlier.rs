@@ -45,9 +45,9 @@ impl Earlier {
             |folder: &Path| project.as_ref().is_none_or(|only| only.as_deref() == Some(folder));
         let mut restricted = Vec::new();
         for (&app, history) in &self.0 {
-            let usual = app.user_configs().unwrap_or_default();
-            let shared = history.projects.iter().filter_map(|folder| app.project_config(folder));
-            let usual: Vec<_> = usual.into_iter().chain(shared).collect();
+            let mut usual = app.user_configs().unwrap_or_default();
+            let projects = history.projects.iter().filter(|folder| is_wanted(folder));
+            usual.extend(projects.filter_map(|folder| app.project_config(folder)));
             let changed = history.switched_off.iter().map(|entry| &entry.file);
             let mut seen = IndexSet::new();
             for path in usual.iter().chain(changed).filter(|path| seen.insert(real_path(path))) {

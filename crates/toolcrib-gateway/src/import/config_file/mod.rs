@@ -147,9 +147,10 @@ impl ConfigFile {
 
     /// All but toolcrib's own entry in an app's file.
     pub fn servers(&self) -> Result<Vec<Server>, Problem> {
-        let current = self.settings(&History::default())?;
+        let current =
+            (!self.is_restored).then(|| self.settings(&History::default())).transpose()?;
         let original = self.settings(&self.history)?;
-        let settings = if self.is_restored { &original } else { &current };
+        let settings = current.as_ref().unwrap_or(&original);
         let mut servers = Vec::new();
         for (section, project) in self.sections() {
             let found = section.iter().try_fold(&self.root, |value, key| value.get(key));

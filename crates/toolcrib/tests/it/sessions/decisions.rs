@@ -11,6 +11,12 @@ async fn pending(gateway: &Gateway) -> Vec<Value> {
     gateway.rpc("approval.list", json!({})).await["approvals"].as_array().unwrap().clone()
 }
 
+/// Calls `save` over HTTP, as a client that has these roots.
+async fn save_with_roots(gateway: &Gateway, post: &Request, roots: &[&str]) -> Answer {
+    let agent = Agent::connect_with(post.clone(), Era::Legacy, json!({"roots": {}})).await;
+    agent.call_answering("up__save", &Relay::roots_at(gateway, roots)).await.0
+}
+
 #[tokio::test]
 async fn an_approval_given_in_one_folder_does_not_run_in_another() {
     for setting in ["per_session = true", "per_client = true", ""] {
@@ -101,10 +107,7 @@ async fn callers_whose_further_roots_differ_share_no_approval_of_one_call() {
     let upstream = upstream();
     let gateway = per_session(&upstream, NO_HOLD).await;
     let post = gateway.request("POST", "/mcp").bearer(&gateway.token("ann").await);
-    let save_with = async |root: &str| {
-        let agent = Agent::connect_with(post.clone(), Era::Legacy, json!({"roots": {}})).await;
-        agent.call_answering("up__save", &Relay::roots_at(&gateway, &["a", root])).await.0
-    };
+    let save_with = async |root| save_with_roots(&gateway, &post, &["a", root]).await;
     save_with("b").await.failure();
     let id = &pending(&gateway).await[0]["id"];
     gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-once"})).await;
@@ -139,10 +142,7 @@ async fn an_approval_from_another_machine_holds_only_under_its_first_root() {
             Gateway::serving(&format!("{}\n{setting}\n{NO_HOLD}", upstream.over_stdio())).await;
         let post = gateway.request("POST", "/mcp").bearer(&gateway.token("ann").await);
         let post = post.header("x-forwarded-for", "192.0.2.1");
-        let save_in = async |root: &str| {
-            let agent = Agent::connect_with(post.clone(), Era::Legacy, json!({"roots": {}})).await;
-            agent.call_answering("up__save", &Relay::roots_at(&gateway, &[root])).await.0
-        };
+        let save_in = async |root| save_with_roots(&gateway, &post, &[root]).await;
         assert_contains(save_in("a").await.failure(), "Approval pending");
         let id = &pending(&gateway).await[0]["id"];
         gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-always"})).await;
