@@ -11,7 +11,7 @@ use toolcrib_json::Json;
 
 use super::RequestError;
 use super::inbound::Inbound;
-use super::request::{CLOSED, Failure, Outgoing, Recipient, cancellation, own_id};
+use super::request::{CLOSED, Failure, Outgoing, Recipient, cancellation, is_handshake, own_id};
 use crate::message::Message;
 use crate::method;
 use crate::wire::Outline;
@@ -151,11 +151,21 @@ impl Shared {
         }
     }
 
+    /// A server that cannot start may answer without an id, and then answers in order.
+    fn oldest_in_handshake(&self) -> Option<u64> {
+        let table = self.pending.lock();
+        let written = table.as_ref().ok()?.iter().filter(|(_, it)| it.unwritten.is_none());
+        written.filter(|(_, it)| is_handshake(it.method)).map(|(id, _)| *id).min()
+    }
+
     fn receive(&self, message: Message) {
         match message {
             Message::Response { id, outcome } => match (own_id(&id), outcome) {
                 (Some(id), outcome) => self.complete(id, outcome.map_err(Into::into)),
-                (None, Err(error)) => self.inbound.log(format!("error about no request: {error}")),
+                (None, Err(error)) => match self.oldest_in_handshake() {
+                    Some(id) => self.complete(id, Err(error.into())),
+                    None => self.inbound.log(format!("error about no request: {error}")),
+                },
                 (None, Ok(_)) => {}
             },
             Message::Request { id, method, params } => {

@@ -33,8 +33,12 @@ pub(super) struct Outgoing<'a> {
 impl Outgoing<'_> {
     /// A server that has not finished its handshake would not understand a cancellation.
     pub(super) fn is_cancellable(&self) -> bool {
-        !matches!(self.method, method::INITIALIZE | method::DISCOVER)
+        !is_handshake(self.method)
     }
+}
+
+pub(super) fn is_handshake(method: &str) -> bool {
+    matches!(method, method::INITIALIZE | method::DISCOVER)
 }
 
 pub(super) fn cancellation(id: u64) -> Bytes {

@@ -120,3 +120,17 @@ async fn an_internal_error_at_the_start_is_explained_by_standard_error() {
         assert_eq!(cause.contains(written), is_quoted, "{cause}");
     }
 }
+
+#[tokio::test]
+async fn a_refusal_without_an_id_ends_the_start() {
+    let refusal =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -1, "message": "set REGION"}});
+    let sandbox = Sandbox::new("[sources.up]\ncommand = 'sh'\nargs = ['server.sh']\ncwd = '~'");
+    for rest in ["", "case $line in *initialize*) exit 1;; esac"] {
+        let answer = format!("while read -r line; do echo '{refusal}'; {rest}\ndone");
+        sandbox.write("server.sh", format!("echo 'error reporting is off' >&2\n{answer}"));
+        let found = sandbox.run("--json check").await.failure().json();
+        assert_contains(&found["sources"][0]["cause"], "set REGION");
+        assert_lacks(&found["sources"][0]["cause"], "timeout");
+    }
+}
