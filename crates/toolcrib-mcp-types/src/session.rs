@@ -29,6 +29,16 @@ pub struct Workspace {
     pub roots: Option<Json>,
 }
 
+impl Workspace {
+    /// Its roots, in a form that is equal for the same ones in any order.
+    pub fn root_set(&self) -> Option<Vec<String>> {
+        let roots = self.roots.as_ref()?.items()?;
+        let mut roots: Vec<_> = roots.iter().map(|root| root.canonical().to_string()).collect();
+        roots.sort_unstable();
+        Some(roots)
+    }
+}
+
 /// One `toolcrib stdio` process.
 #[derive(Debug, Default)]
 pub struct Relay {

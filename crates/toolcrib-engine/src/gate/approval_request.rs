@@ -65,12 +65,15 @@ impl ApprovalKey {
         }
         let place = digest(&[&request.client, subject, &place.unwrap_or_default()]);
         let session = &request.context.session;
-        let sessions = match (&session.relay, &session.workspace.roots) {
-            (Some(relay), _) => seats.take(place, relay),
+        let sessions = match &session.relay {
+            Some(relay) => seats.take(place, relay),
             // Without a relay, the roots choose the process.
-            (None, roots) => {
-                roots.iter().map(|roots| digest(&[roots.canonical().as_str()])).collect()
-            }
+            None => session
+                .workspace
+                .root_set()
+                .iter()
+                .map(|roots| digest(&[&roots.concat()]))
+                .collect(),
         };
         Ok(Self { sessions, ..key })
     }

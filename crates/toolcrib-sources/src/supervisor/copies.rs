@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use toolcrib_engine::Sharing;
-use toolcrib_json::Json;
-use toolcrib_mcp::{AgentSession, Workspace};
+use toolcrib_mcp::AgentSession;
 
 use super::callers::{Caller, OwnedCaller, owned};
 use super::instance::{Health, Instance};
@@ -40,13 +39,8 @@ impl SessionKey {
         if let Some(relay) = &session.relay {
             return Self::Relay(relay.id.clone());
         }
-        let Workspace { folder, roots } = &session.workspace;
-        let roots = roots.as_ref().and_then(Json::items).map(|roots| {
-            let mut roots: Vec<_> = roots.iter().map(|root| root.canonical().to_string()).collect();
-            roots.sort_unstable();
-            roots
-        });
-        Self::Workspace { folder: folder.clone(), roots }
+        let workspace = &session.workspace;
+        Self::Workspace { folder: workspace.folder.clone(), roots: workspace.root_set() }
     }
 }
 

@@ -113,6 +113,11 @@ async fn callers_whose_further_roots_differ_share_no_approval_of_one_call() {
     gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-once"})).await;
     assert_contains(save_with("c").await.failure(), "Approval pending");
     save_with("b").await.text();
+
+    save_with_roots(&gateway, &post, &["a", "d", "e"]).await.failure();
+    let id = pending(&gateway).await.pop().unwrap()["id"].take();
+    gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-once"})).await;
+    save_with_roots(&gateway, &post, &["a", "e", "d"]).await.text();
 }
 
 #[tokio::test]
