@@ -35,7 +35,10 @@ pub struct Opened {
 pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
     let debouncer = Debouncer::new(&home);
     let (_lock, files) = debouncer.lock_settled().await?;
-    home.hide_from_git()?;
+    // A `.gitignore` that is read-only must not keep the gateway down.
+    if let Err(problem) = home.hide_from_git() {
+        tracing::warn!("git may pick up this home's keys: {problem}");
+    }
     let shared = Box::pin(join(&home, serves)).await?;
     let database: Database = if let Some(database) = shared.clone() {
         database

@@ -7,6 +7,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ignore::gitignore::Gitignore;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 use toolcrib_engine::Problem;
@@ -172,13 +173,20 @@ impl Home {
         create().map_err(|error| Problem::io("create", &self.path, &error))
     }
 
-    /// Writes a `.gitignore` for its keys and records, unless it has one.
+    /// Names its keys and records in its `.gitignore`, unless that has a line for them already.
     pub(crate) fn hide_from_git(&self) -> Result<(), Problem> {
         let path = self.path.join(".gitignore");
-        if path.symlink_metadata().is_ok() {
+        let (rules, _) = Gitignore::new(&path);
+        let private = [self.secrets(), self.admin_token(), self.database()];
+        if private.iter().all(|file| !rules.matched(file, false).is_none()) {
             return Ok(());
         }
-        disk::write(&path, GITIGNORE.as_bytes(), Access::AsBefore)
+        // The user's own lines come last, and so have the last word.
+        let text = match disk::read(&path)? {
+            Some(own) => own.with(format!("{GITIGNORE}\n{}", own.clean)).encode(),
+            None => GITIGNORE.to_owned(),
+        };
+        disk::write(&path, text.as_bytes(), Access::AsBefore)
     }
 
     /// Keeps other processes from changing the definition files.

@@ -76,7 +76,10 @@ async fn the_home_is_for_its_owner_alone() {
 
 #[tokio::test]
 async fn git_is_shown_only_the_files_of_a_home_that_are_safe_to_commit() {
-    for sandbox in [Sandbox::empty(), Sandbox::new("")] {
+    let with_own_rules = Sandbox::new("");
+    with_own_rules.write(".toolcrib/.gitignore", "notes.txt\r\n");
+    with_own_rules.write(".toolcrib/notes.txt", "");
+    for sandbox in [Sandbox::empty(), Sandbox::new(""), with_own_rules] {
         let gateway = sandbox.serve().await;
         gateway.rpc("secret.set", json!({"name": "key", "value": "hush"})).await;
         gateway.create_toolset("Mine", &["files.*"]).await;
