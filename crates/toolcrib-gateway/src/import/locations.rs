@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use ignore::WalkBuilder;
+use serde_json::Value;
 use toolcrib_engine::Problem;
-use toolcrib_state::home::expand_tilde;
+use toolcrib_state::home::{disk, expand_tilde};
 
 use super::App;
 
@@ -60,8 +62,11 @@ impl App {
                 files.extend(files_in(&system.join("managed-settings.d"), "json"));
                 files
             }
-            Self::Cursor => within(&folder, &["cli-config.json"]),
-            Self::VsCode => within(&folder, &["settings.json"]),
+            Self::Cursor => {
+                vec![folder.join("cli-config.json"), editor_folder("Cursor")?.join(USER_DATABASE)]
+            }
+            Self::VsCode => within(&folder, &["settings.json", USER_DATABASE]),
+            Self::OpenCode => agent_files(&folder),
             Self::Gemini => {
                 let folders = [folder.join("policies"), gemini_admin_policies()];
                 let policies = folders.iter().flat_map(|folder| files_in(folder, "toml"));
@@ -92,20 +97,37 @@ impl App {
             let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
             files.push(self.folder()?.join("projects").join(name).join("mcp-disabled.json"));
         }
+        if self == Self::OpenCode {
+            files.extend(agent_files(&project.join(".opencode")));
+        }
         Ok(files)
+    }
+
+    /// Each folder that the editor has opened and that still exists, with its database.
+    pub(super) fn workspace_databases(self) -> Result<Vec<(PathBuf, PathBuf)>, Problem> {
+        let own = match self {
+            Self::Cursor => editor_folder("Cursor")?,
+            Self::VsCode => self.folder()?,
+            _ => return Ok(Vec::new()),
+        };
+        let opened = |storage: PathBuf| {
+            let text = disk::read(&storage.join("workspace.json")).ok()??;
+            let record: Value = serde_json::from_str(&text.clean).ok()?;
+            let url = url::Url::parse(record.get("folder")?.as_str()?).ok()?;
+            let folder =
+                url.to_file_path().ok().filter(|it| url.scheme() == "file" && it.is_dir())?;
+            Some((real_path(&folder), storage.join("state.vscdb")))
+        };
+        let storages = own.join("workspaceStorage").read_dir().into_iter().flatten().flatten();
+        let mut found: Vec<_> = storages.filter_map(|storage| opened(storage.path())).collect();
+        found.sort();
+        Ok(found)
     }
 
     /// The folder of the user's config.
     fn folder(self) -> Result<PathBuf, Problem> {
         let user = expand_tilde(Path::new("~"))?;
-        let xdg = absolute_variable("XDG_CONFIG_HOME").unwrap_or(user.join(".config"));
-        let desktop = if cfg!(target_os = "macos") {
-            user.join("Library/Application Support")
-        } else if cfg!(windows) {
-            absolute_variable("APPDATA").unwrap_or(user.join("AppData/Roaming"))
-        } else {
-            xdg.clone()
-        };
+        let (xdg, desktop) = (config_folder()?, settings_folder()?);
         Ok(match self {
             Self::ClaudeDesktop => {
                 let local = absolute_variable("LOCALAPPDATA");
@@ -113,7 +135,7 @@ impl App {
             }
             Self::ClaudeCode => variable("CLAUDE_CONFIG_DIR").unwrap_or(user),
             Self::Cursor => user.join(".cursor"),
-            Self::VsCode => desktop.join("Code/User"),
+            Self::VsCode => editor_folder("Code")?,
             Self::Codex => variable("CODEX_HOME").unwrap_or(user.join(".codex")),
             Self::Gemini => variable("GEMINI_CLI_HOME").unwrap_or(user).join(".gemini"),
             Self::Windsurf => user.join(".codeium"),
@@ -162,7 +184,42 @@ impl App {
     }
 }
 
+const USER_DATABASE: &str = "globalStorage/state.vscdb";
 pub(super) const GEMINI_ENABLEMENT: &str = "mcp-server-enablement.json";
+
+fn config_folder() -> Result<PathBuf, Problem> {
+    absolute_variable("XDG_CONFIG_HOME").map_or_else(|| expand_tilde(Path::new("~/.config")), Ok)
+}
+
+/// Where desktop apps keep their settings.
+fn settings_folder() -> Result<PathBuf, Problem> {
+    let user = expand_tilde(Path::new("~"))?;
+    if cfg!(target_os = "macos") {
+        Ok(user.join("Library/Application Support"))
+    } else if cfg!(windows) {
+        Ok(absolute_variable("APPDATA").unwrap_or(user.join("AppData/Roaming")))
+    } else {
+        config_folder()
+    }
+}
+
+/// Where VS Code, or an editor that is built on it, keeps the user's state.
+fn editor_folder(product: &str) -> Result<PathBuf, Problem> {
+    Ok(settings_folder()?.join(product).join("User"))
+}
+
+/// OpenCode's agents below one of its folders.
+fn agent_files(folder: &Path) -> Vec<PathBuf> {
+    let walks = within(folder, &["agent", "agents", "mode", "modes"]).into_iter().flat_map(|top| {
+        WalkBuilder::new(top)
+            .standard_filters(false)
+            .follow_links(true)
+            .sort_by_file_name(Ord::cmp)
+            .build()
+    });
+    let files = walks.flatten().map(ignore::DirEntry::into_path);
+    files.filter(|file| file.extension().is_some_and(|own| own == "md")).collect()
+}
 
 /// Where Claude Code keeps the user's settings and plugins.
 pub(super) fn claude_folder() -> Result<PathBuf, Problem> {

@@ -1,11 +1,14 @@
 //! An app's settings outside a server's own entry that switch it or its tools off, or ask about
 //! them. They name the server, so they stop applying once its tools come through toolcrib.
 
+mod agent_file;
 mod claude;
+mod editors;
 mod gemini;
 mod lists;
 mod profiles;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -62,12 +65,11 @@ impl Settings {
         history: &History,
     ) -> Result<Self, Problem> {
         let mut settings = Self { app: Some(app), user: Vec::new(), projects: IndexMap::new() };
-        let mut files = app.user_settings()?;
-        if project.is_some() || app.user_configs()?.iter().any(|own| own == file) {
-            files.extend(app.user_configs()?);
-        } else {
-            files.push(file.to_owned());
+        let mut files = app.user_configs()?;
+        if project.is_none() && !files.iter().any(|own| own == file) {
+            files = vec![file.to_owned()];
         }
+        files.extend(app.user_settings()?);
         for file in files {
             if let Some(root) = read(&file, app, history)? {
                 settings.add(file, root, real_path);
@@ -75,6 +77,13 @@ impl Settings {
         }
         for folder in &history.projects {
             settings.projects.entry(folder.clone()).or_default();
+        }
+        for (folder, file) in app.workspace_databases()? {
+            if project.is_none_or(|only| only == folder)
+                && let Some(root) = editors::read(&file)?
+            {
+                settings.projects.entry(folder).or_default().push(Layer { file, root });
+            }
         }
         if let Some(project) = project {
             settings.projects.retain(|folder, _| folder == project);
@@ -130,7 +139,11 @@ impl Settings {
             Some(app) => std::slice::from_ref(app),
             None => &[App::ClaudeCode, App::Gemini, App::OpenCode, App::Zed],
         };
-        let mut access = Access::default();
+        let mut access = match self.app {
+            Some(App::Cursor) => editors::cursor(&layers, server, project),
+            Some(App::VsCode) => editors::vs_code(&layers, server),
+            _ => Access::default(),
+        };
         for app in apps {
             access.narrow(&match app {
                 App::ClaudeCode => claude::access(&layers, server)?,
@@ -196,9 +209,13 @@ impl Settings {
 }
 
 fn read(file: &Path, app: App, history: &History) -> Result<Option<Value>, Problem> {
-    let is_toml =
-        app == App::Codex || file.extension().is_some_and(|extension| extension == "toml");
-    let parse = if is_toml { syntax::toml } else { syntax::any_json };
+    let parse = match file.extension().and_then(OsStr::to_str) {
+        _ if app == App::Codex => syntax::toml,
+        Some("vscdb") => return editors::read(file),
+        Some("toml") => syntax::toml,
+        Some("md") => agent_file::parse,
+        _ => syntax::any_json,
+    };
     let Some(text) = disk::read(file)? else { return Ok(None) };
     let mut root = parse(&text.clean, file)?;
     if file.ends_with(".mcp.json")

@@ -3,6 +3,7 @@
 mod checkouts;
 mod connect;
 mod dialects;
+mod editors;
 mod import;
 mod inputs;
 mod overrides;

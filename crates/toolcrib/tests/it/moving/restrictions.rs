@@ -11,7 +11,7 @@ use crate::support::{Era, Sandbox, Upstream, assert_contains, assert_lacks, each
 const TOOLS: [&str; 4] = ["get_a", "get_b", "put", "x.y"];
 
 /// The tools that `client` can call, with a `?` after those that ask.
-async fn usable(user: &Sandbox, client: &str) -> String {
+pub(super) async fn usable(user: &Sandbox, client: &str) -> String {
     let listed = user.json(&format!("tools --as {client}")).await;
     let name = |tool: &Value| {
         let name = tool["id"].as_str().unwrap().split_once('.').unwrap().1;
@@ -261,4 +261,24 @@ async fn a_projects_later_denial_holds_for_its_own_server_that_is_switched_off()
         let refusal = user.run(&format!("call up.get_a --as {client}")).await.failure();
         assert_contains(refusal, "It was disabled in the app");
     }
+}
+
+#[tokio::test]
+async fn opencodes_agents_in_markdown_files() {
+    let config =
+        r#"{"mcp": {"up": {"url": "URL"}}, "agent": {"build": {"tools": {"up_put": true}}}}"#;
+    let build = "\u{feff}---\r\ndescription: Use it: always\r\ntools:\r\n  # no writes\r\n  up_put: false\r\n\
+                 permission: {\"up_get_*\": ask}\r\n---\r\ntools: none\r\n";
+    let cases = [
+        (config, (".config/opencode/agent/build.md", build), "get_a? get_b? x.y"),
+        (config, (".config/opencode/agents/a/b.md", "---\nmode: all\n---"), "get_a get_b put x.y"),
+    ];
+    check("opencode", OPENCODE, &cases).await;
+
+    let broken =
+        ("project/.opencode/agent/build.md", &"---\nmode: all\ntools: {a: false]\n---" as _);
+    let user = user_with(&[("project/opencode.json", &config), broken]);
+    let refusal = user.run("import opencode.json").await.failure();
+    assert_contains(&refusal, "is not YAML");
+    assert_contains(&refusal, "build.md:3");
 }
