@@ -21,10 +21,21 @@ export class Child {
   /** The process inherits `PATH` and nothing else, so that no setting of the user's reaches it. */
   constructor(
     { command, args }: Command,
-    options: { env?: Record<string, string>; cwd?: string; onLine?: (line: string) => void } = {},
+    options: {
+      env?: Record<string, string>;
+      cwd?: string;
+      uid?: number;
+      gid?: number;
+      onLine?: (line: string) => void;
+    } = {},
   ) {
     const env = { PATH: process.env.PATH, ...options.env };
-    this.#process = spawn(command, args, { env, cwd: options.cwd });
+    this.#process = spawn(command, args, {
+      env,
+      cwd: options.cwd,
+      uid: options.uid,
+      gid: options.gid,
+    });
     this.#process.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr += text));
     this.#process.on("error", (error) => (this.stderr += error.message));
     this.#process.stdin.on("error", (error) => (this.stderr += error.message));

@@ -18,6 +18,17 @@ export const playwright = (): Command =>
   node(npmProgram("playwright-mcp"), "--headless", "--no-sandbox", "--executable-path", chromium());
 export const fetcher = node(inSuite("dist/servers/fetch.js"));
 export const gitServer: Command = { command: venvProgram("mcp-server-git"), args: [] };
+/** Given HTML to simplify, it runs `npm install`. So give it plain text. */
+export const fetchServer: Command = {
+  command: venvProgram("mcp-server-fetch"),
+  args: ["--allow-private-ips"],
+};
+export const sqliteServer = (file: string): Command => ({
+  command: inSuite(".venv/sqlite/bin/mcp-server-sqlite"),
+  args: ["--db-path", file],
+});
+export const postgresServer = (url: string): Command =>
+  node(npmProgram("mcp-server-postgres"), url);
 export const pythonServer = python(inSuite("python/upstream.py"));
 
 export const typescriptServer = node(inSuite("dist/servers/interactive.js"));
@@ -67,6 +78,17 @@ export function fileSource(gateway: Gateway): string {
 export function git(gateway: Gateway, ...args: string[]): string {
   const env = { PATH: process.env.PATH, HOME: gateway.env.HOME };
   return execFileSync("git", args, { cwd: gateway.project, env, encoding: "utf8" }).trim();
+}
+
+/** Runs statements on an SQLite file, and gives the first value of the last one's first row. */
+export function sqlite(file: string, ...statements: string[]): string {
+  const script = `
+import sqlite3, sys
+with sqlite3.connect(sys.argv[1]) as database:
+    rows = [database.execute(statement).fetchone() for statement in sys.argv[2:]]
+print(rows[-1][0] if rows[-1] else "")`;
+  const { command, args } = python("-c", script, file, ...statements);
+  return execFileSync(command, args, { encoding: "utf8" }).trim();
 }
 
 export function initRepository(gateway: Gateway): void {
