@@ -6,10 +6,14 @@ use std::time::Duration;
 
 use toolcrib_json::Json;
 use toolcrib_policy::guard::{Guards, Labels};
-use toolcrib_policy::{Client, Effect, Pattern, Restriction, ToolFacts, ToolId};
+use toolcrib_policy::{
+    CallEffect, Client, Effect, OwnFacts, Pattern, Profile, Restriction, ToolFacts, ToolId,
+};
 
 use crate::schema::Schema;
-use crate::{AppFacts, Contents, Location, Review, Source, SourceError, ToolSpec, digest};
+use crate::{
+    AppFacts, Contents, Fixed, Location, Review, Shape, Source, SourceError, ToolSpec, digest,
+};
 
 /// Who has a process of a source, or a connection to it, in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +47,12 @@ pub struct SourceSettings {
     pub execute_approval: bool,
     /// Whether an upstream's hints give its tools their effects.
     pub trust_hints: bool,
+    /// Gives its tools their effects in place of their hints.
+    pub profile: Option<Arc<Profile>>,
+    /// For every tool that has such an argument.
+    pub fixed: Vec<Fixed>,
+    /// By tool name.
+    pub shapes: BTreeMap<String, Shape>,
     /// Effects by tool name. An exact name beats globs; among globs the riskiest effect wins.
     pub effects: Vec<(Pattern, Effect)>,
     /// More tags, each with the tool names that get it.
@@ -71,6 +81,9 @@ impl SourceSettings {
             write_approval: true,
             execute_approval: true,
             trust_hints: true,
+            profile: None,
+            fixed: Vec::new(),
+            shapes: BTreeMap::new(),
             effects: Vec::new(),
             tags: Vec::new(),
             timeout: Duration::from_mins(5),
@@ -83,12 +96,31 @@ impl SourceSettings {
     }
 
     fn effect_of(&self, spec: &ToolSpec) -> Effect {
-        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(&spec.name));
-        (overrides.map(|(pattern, effect)| (pattern.is_exact(), *effect)).max())
-            .map(|(_, effect)| effect)
+        (self.configured_effect(&spec.name))
             .or(spec.effect)
+            .or_else(|| Some(self.profile.as_ref()?.effect_of(&spec.name)))
             .or_else(|| self.trust_hints.then(|| hinted_effect(&spec.definition))?)
             .unwrap_or(Effect::Unknown)
+    }
+
+    fn configured_effect(&self, tool: &str) -> Option<Effect> {
+        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(tool));
+        overrides
+            .map(|(pattern, effect)| (pattern.is_exact(), *effect))
+            .max()
+            .map(|(_, effect)| effect)
+    }
+
+    /// `facts` with this effect, and with what follows from it.
+    fn with_effect(&self, facts: ToolFacts, effect: Effect) -> ToolFacts {
+        let asks_by_default = match effect {
+            Effect::Read => self.read_approval,
+            Effect::Write => self.write_approval,
+            Effect::Execute | Effect::Unknown => self.execute_approval,
+        };
+        let is_hidden = self.read_only && effect != Effect::Read;
+        let restriction = facts.restriction.or(is_hidden.then_some(Restriction::ReadOnlySource));
+        ToolFacts { effect, asks_by_default, restriction, ..facts }
     }
 }
 
@@ -120,9 +152,15 @@ impl Audience {
 
 pub struct Tool {
     pub facts: ToolFacts,
-    /// Its MCP definition, under its source's own name for it.
+    /// Its MCP definition as clients get it, but under its source's own name for it.
     pub definition: Json,
-    /// The same before any repair, and in the spelling that its pin and approvals are bound to.
+    /// The same without its shape.
+    pub unshaped: Json,
+    /// With the fixed arguments that it has from its source.
+    pub shape: Shape,
+    /// Its id with the name from its shape. Advertised names are made from this.
+    pub(crate) public_id: ToolId,
+    /// Its definition before any repair, and in the spelling that its pin and approvals are bound to.
     pub original: Json,
     /// Set while its definition is not the pinned one.
     pub review: Option<Review>,
@@ -130,8 +168,9 @@ pub struct Tool {
     pub app: AppFacts,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
-    /// Whether it may reach any host. Only a trusted `openWorldHint: false` clears this.
+    /// Whether it may reach any host. Only its profile or a trusted `openWorldHint: false` clears this.
     pub(crate) is_open_world: bool,
+    fixes_folder: bool,
     schema: OnceLock<Schema>,
     labels: OnceLock<Labels>,
 }
@@ -144,16 +183,7 @@ impl Tool {
             Some(Review::New) => Effect::Unknown,
             _ => settings.effect_of(&spec),
         };
-        let restriction = if review == Some(Review::Changed) {
-            Some(Restriction::AwaitingReview)
-        } else {
-            (settings.read_only && effect != Effect::Read).then_some(Restriction::ReadOnlySource)
-        };
-        let asks_by_default = match effect {
-            Effect::Read => settings.read_approval,
-            Effect::Write => settings.write_approval,
-            Effect::Execute | Effect::Unknown => settings.execute_approval,
-        };
+        let restriction = (review == Some(Review::Changed)).then_some(Restriction::AwaitingReview);
         let ToolSpec { name, definition, mut tags, source, .. } = spec;
         for (tag, patterns) in &settings.tags {
             if patterns.iter().any(|pattern| pattern.matches(&name)) && !tags.contains(tag) {
@@ -161,12 +191,24 @@ impl Tool {
             }
         }
         let hint = || definition.get("annotations")?.get("openWorldHint")?.boolean();
-        let is_open_world = !settings.trust_hints || review.is_some() || hint() != Some(false);
+        let is_closed = (settings.trust_hints && hint() == Some(false))
+            || settings.profile.as_ref().is_some_and(|profile| {
+                profile.closed_world && profile.effect_of(&name) != Effect::Unknown
+            });
+        let is_open_world = review.is_some() || !is_closed;
+        let shape = settings.shapes.get(&name).filter(|_| !id.is_stand_in());
+        let shape = shape.cloned().unwrap_or_default().inheriting(&settings.fixed, &definition);
+        let renamed = shape.name.as_ref().map(|name| ToolId::new(&settings.name, name));
         Self {
-            facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
+            public_id: renamed.unwrap_or_else(|| id.clone()),
+            facts: settings
+                .with_effect(ToolFacts { tags, restriction, ..ToolFacts::new(id, effect) }, effect),
             original: definition.clone(),
             app: AppFacts::of(&definition),
-            definition,
+            definition: shape.definition(&definition),
+            unshaped: definition,
+            fixes_folder: shape.needs_folder(),
+            shape,
             review,
             audience: Audience::default(),
             settings: settings.clone(),
@@ -209,8 +251,57 @@ impl Tool {
 
     /// Identifies this very tool: its id, its definition and what its source points at for `client`.
     pub fn identity(&self, client: &str) -> String {
-        let target = self.settings.client_targets.get(client).unwrap_or(&self.settings.target);
-        digest(&[self.id().as_str(), self.original.canonical().as_str(), target])
+        digest(&[self.id().as_str(), self.original.canonical().as_str(), self.target(client)])
+    }
+
+    /// What its source points at for `client`.
+    pub(crate) fn target(&self, client: &str) -> &str {
+        self.settings.client_targets.get(client).unwrap_or(&self.settings.target)
+    }
+
+    /// Whether its source's settings or its fixed arguments name the session's folder.
+    pub(crate) fn needs_folder(&self) -> bool {
+        self.settings.needs_folder || self.fixes_folder
+    }
+
+    /// How it counts for a call whose arguments, by its profile, give it another effect.
+    pub(crate) fn own_facts(&self, arguments: &Json) -> Option<OwnFacts> {
+        let profile = self.settings.profile.as_ref().filter(|_| !self.id().is_stand_in())?;
+        let raised = profile.effect_of_arguments(arguments);
+        if let Some(CallEffect { effect, cause }) =
+            raised.filter(|own| own.effect > self.facts.effect)
+        {
+            return Some(OwnFacts {
+                facts: self.settings.with_effect(self.facts.clone(), effect),
+                cause,
+            });
+        }
+        let facts =
+            self.select_facts().filter(|_| profile.is_select(self.id().name(), arguments))?;
+        let cause = "it is one plain SELECT, which the server runs read-only".to_owned();
+        Some(OwnFacts { facts, cause })
+    }
+
+    /// How it counts for a plain `SELECT`, if its profile says that the server confines one.
+    pub(crate) fn select_facts(&self) -> Option<ToolFacts> {
+        let name = self.id().name();
+        let takes_select = self.settings.profile.as_ref()?.selects.contains_key(name)
+            && self.review.is_none()
+            && self.settings.configured_effect(name).is_none();
+        takes_select.then(|| self.settings.with_effect(self.facts.clone(), Effect::Read))
+    }
+
+    pub(crate) fn effect_of_call(&self, arguments: &Json) -> Effect {
+        self.own_facts(arguments).map_or(self.facts.effect, |own| own.facts.effect)
+    }
+
+    /// Whether its changes are hard to take back, by its profile or else by its own word.
+    pub(crate) fn is_destructive(&self) -> bool {
+        let hint = || self.unshaped.get("annotations")?.get("destructiveHint")?.boolean();
+        match &self.settings.profile {
+            Some(profile) => profile.destructive.iter().any(|name| name == self.id().name()),
+            None => self.facts.effect != Effect::Read && hint() == Some(true),
+        }
     }
 
     /// See [`Source::resolve`].
@@ -233,7 +324,7 @@ impl Tool {
 
     /// What its schema says of its arguments, for the guards.
     pub(crate) fn labels(&self) -> &Labels {
-        let schema = || self.definition.get("inputSchema");
+        let schema = || self.unshaped.get("inputSchema");
         self.labels.get_or_init(|| schema().as_ref().map(Labels::of).unwrap_or_default())
     }
 

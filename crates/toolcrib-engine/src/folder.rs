@@ -31,6 +31,16 @@ pub(crate) fn root_paths(roots: Option<&Json>) -> impl Iterator<Item = Option<Pa
     roots.and_then(Json::items).unwrap_or_default().into_iter().map(path)
 }
 
+/// Whether `folder` is narrow enough to allow writes in: it is not the user's home, nor above that,
+/// nor a folder of the system's own.
+pub(crate) fn is_narrow(folder: &Path) -> bool {
+    const SYSTEM: [&str; 7] = ["/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/sys"];
+    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    folder.parent().is_some()
+        && !home.is_some_and(|home| home.starts_with(folder))
+        && !SYSTEM.iter().any(|system| folder.starts_with(system))
+}
+
 impl GatewayHome {
     /// The first root, or else `start`. Does blocking I/O.
     pub fn session_folder(&self, roots: Option<&Json>, start: Option<&str>) -> Option<Arc<str>> {

@@ -23,9 +23,11 @@ mod names;
 mod operation;
 mod pins;
 mod problem;
+mod replay;
 mod request;
 mod schema;
 mod search;
+mod shape;
 mod snapshot;
 mod source;
 mod store;
@@ -37,7 +39,8 @@ mod url;
 mod view;
 
 pub use approvals::{
-    Answer, Approval, Approvals, Decision, Resolution, ResolveError, Standing, State,
+    Answer, Approval, Approvals, Decision, Offer, Resolution, ResolveError, SimilarScope, Standing,
+    State,
 };
 pub use apps::AppFacts;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
@@ -55,8 +58,10 @@ pub use names::Naming;
 pub use operation::{Operation, Reference};
 pub use pins::{PinStore, Pins, Review, means_the_same, normalized};
 pub use problem::{Problem, Severity, line_at, nearest, without_position};
+pub use replay::{Replayed, Replayer, Unreplayable};
 pub use request::{Approver, CallContext, Caller, Request};
 pub use schema::Subschemas;
+pub use shape::{Fixed, Shape, argument_names};
 pub use snapshot::{ApprovalSettings, ClientAccess, Snapshot};
 pub use source::{Contents, Preview, Source, SourceError, ToolSpec};
 pub use store::{Insertion, NoStore, Store, StoreError};

@@ -100,7 +100,18 @@ impl Request {
     }
 
     /// The call's record, as a refusal for these `reasons`.
-    pub(crate) fn record(&self, tool: &str, mut reasons: Vec<String>, mask: &Mask) -> Record {
+    pub(crate) fn record(&self, tool: &str, reasons: Vec<String>, mask: &Mask) -> Record {
+        self.record_with(tool, &self.arguments, reasons, mask)
+    }
+
+    /// The same, with `arguments` that include the fixed ones.
+    pub(crate) fn record_with(
+        &self,
+        tool: &str,
+        arguments: &Json,
+        mut reasons: Vec<String>,
+        mask: &Mask,
+    ) -> Record {
         if let Some(name) = &self.context.operator {
             reasons.push(format!("operator {name} made this call as the client"));
         }
@@ -108,7 +119,7 @@ impl Request {
             reasons,
             subject: self.context.subject.as_deref().map(str::to_owned),
             folder: self.folder().map(|folder| visible_line(&mask.text(folder))),
-            ..Record::new(RecordKind::Call, &self.client, tool, &self.arguments, mask)
+            ..Record::new(RecordKind::Call, &self.client, tool, arguments, mask)
         }
     }
 

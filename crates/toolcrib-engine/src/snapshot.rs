@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use toolcrib_json::Json;
 use toolcrib_policy::{
-    ApprovalMode, Call, Client, Grant, Limit, Nesting, Outcome, Rule, Ruling, ToolId, decide,
-    possible_outcomes,
+    ApprovalMode, Call, Client, Grant, Limit, Nesting, Outcome, Rule, Ruling, ToolFacts, ToolId,
+    decide, possible_outcomes,
 };
 
 use crate::{Catalog, GatewayHome, Mask, Naming, Sharing, Tool, View};
@@ -103,10 +103,10 @@ impl Snapshot {
         Self { home, ..self }
     }
 
-    /// A copy for one client under draft rules, to see what they would do.
+    /// A copy under draft rules, to see what they would do.
     #[must_use]
-    pub fn with_draft_rules(&self, client: Client, rules: Vec<Arc<Rule>>) -> Self {
-        let clients = [(client, Naming::default())];
+    pub fn with_rules(&self, rules: Vec<Arc<Rule>>) -> Self {
+        let clients = self.clients().map(|access| (access.client.clone(), Naming::default()));
         Self::new(Catalog::clone(&self.catalog), clients, rules, self.mask.clone())
             .with_home(self.home.clone())
     }
@@ -170,8 +170,9 @@ impl Snapshot {
     /// The name of each tool for a client that holds them all, and has not chosen its own naming.
     pub fn advertised_names(&self) -> HashMap<&ToolId, String> {
         let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
-        let ids: Vec<_> = tools.map(|tool| (tool.id(), tool.settings.prefix)).collect();
-        ids.iter().map(|(id, _)| *id).zip(Naming::default().assign(&ids)).collect()
+        let ids: Vec<_> =
+            tools.clone().map(|tool| (&tool.public_id, tool.settings.prefix)).collect();
+        tools.map(|tool| tool.id()).zip(Naming::default().assign(&ids)).collect()
     }
 
     fn view_for(
@@ -198,6 +199,11 @@ impl Snapshot {
 
     /// Adds what the catalog knows to `call`, which is one of `tool`, and decides it.
     pub(crate) fn decide_call(&self, tool: &Tool, call: Call<'_>) -> Ruling {
+        self.decide_with(tool, call, None)
+    }
+
+    /// The same, with one more rule.
+    pub(crate) fn decide_with(&self, tool: &Tool, call: Call<'_>, extra: Option<&Rule>) -> Ruling {
         let asking_inner = self.asking_inner(call.client, tool, &mut HashMap::new());
         let is_new = tool.id().name() == ToolId::PROMPTS
             && (call.arguments.get("name").as_ref().and_then(Json::text))
@@ -205,7 +211,9 @@ impl Snapshot {
                 .is_some_and(|(name, contents)| contents.is_new_prompt(call.client, &name));
         let nesting = Nesting { asking_inner, ..call.nesting };
         let root = call.client.folder.as_ref().and_then(|folder| tool.source.root(folder));
-        decide(&Call { nesting, is_new, root: root.as_deref(), ..call }, self.rules_about(tool))
+        let own = tool.own_facts(call.arguments);
+        let call = Call { nesting, is_new, root: root.as_deref(), own: own.as_ref(), ..call };
+        decide(&call, self.rules_about(tool).chain(extra))
     }
 
     /// One tool or stand-in for each source in which the client has something that is not blocked.
@@ -237,7 +245,16 @@ impl Snapshot {
         seen: &mut HashMap<&'a str, bool>,
     ) -> Vec<Outcome> {
         let asking_inner = self.asking_inner(client, tool, seen);
-        possible_outcomes(client, &tool.facts, asking_inner, self.rules_about(tool))
+        let of = |facts: &ToolFacts| {
+            possible_outcomes(client, facts, asking_inner, self.rules_about(tool))
+        };
+        let mut outcomes = of(&tool.facts);
+        if let Some(select) = tool.select_facts().filter(|_| client.grant.lists(&tool.facts)) {
+            outcomes.extend(of(&ToolFacts { effect: tool.facts.effect, ..select }));
+            outcomes.sort_unstable();
+            outcomes.dedup();
+        }
+        outcomes
     }
 
     /// The first tool that `tool` declares and that could need approval, directly or through its
@@ -278,21 +295,26 @@ impl Snapshot {
     pub fn depends_on_workspace(&self, client: &Client, tool: &Tool) -> bool {
         let reads_folder = |rule: &Rule| rule.reads_folder() && rule.matches_client(&client.name);
         self.reaches(tool, |tool| {
-            tool.settings.sharing != Sharing::Shared || self.rules_about(tool).any(reads_folder)
+            tool.settings.sharing != Sharing::Shared
+                || tool.needs_folder()
+                || self.rules_about(tool).any(reads_folder)
         })
     }
 
     /// Whether `test` holds for `tool`, or for any tool that it may call.
     fn reaches(&self, tool: &Tool, test: impl Fn(&Tool) -> bool) -> bool {
-        let (mut pending, mut seen) = (vec![tool], HashSet::new());
-        while let Some(tool) = pending.pop() {
-            if test(tool) {
-                return true;
-            }
-            let unseen = tool.declared().iter().filter(|id| seen.insert(*id));
-            pending.extend(unseen.filter_map(|id| self.catalog.get(id)).map(AsRef::as_ref));
-        }
-        false
+        test(tool) || self.inner_tools(tool).any(test)
+    }
+
+    /// The tools that `tool` may call, directly or through others.
+    pub fn inner_tools<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = &'a Tool> {
+        let (mut pending, mut seen) = (Vec::from_iter(tool.declared()), HashSet::new());
+        std::iter::from_fn(move || {
+            let mut ids = std::iter::from_fn(|| pending.pop());
+            let inner = ids.find_map(|id| self.catalog.get(id).filter(|_| seen.insert(id)))?;
+            pending.extend(inner.declared());
+            Some(&**inner)
+        })
     }
 
     /// Whether a tool of `source` names `uri` as its view.
@@ -301,6 +323,10 @@ impl Snapshot {
             tool.app.view.as_deref() == Some(uri) && tool.id().source() == source
         };
         self.catalog.tools().any(names)
+    }
+
+    pub(crate) fn rule(&self, number: usize) -> Option<&Rule> {
+        self.rules.iter().map(AsRef::as_ref).find(|rule| rule.number() == number)
     }
 
     fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {
@@ -312,6 +338,8 @@ impl Snapshot {
 
     /// Finds a tool by id or default advertised name, ignoring grants. For operators only.
     pub fn find_in_catalog(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
+        let dotted = name.replacen("__", ".", 1);
+        let renamed = || self.catalog.tools().find(|tool| tool.public_id.as_str() == dotted);
+        self.catalog.get(name).or_else(|| self.catalog.get(&dotted)).or_else(renamed)
     }
 }

@@ -73,6 +73,11 @@ pub trait Store: Send + Sync {
     /// A standing approval for `scope` that is in force at `time_ms`.
     async fn standing_for(&self, scope: &str, time_ms: i64)
     -> Result<Option<Standing>, StoreError>;
+
+    /// Deletes all standing approvals of this scope, where any are kept.
+    async fn revoke_standing(&self, _scope: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// For a gate without a database. Records become `tracing` events, and it holds no approval.

@@ -260,7 +260,8 @@ impl View {
     fn named(&self) -> impl Iterator<Item = (String, &Arc<Tool>)> {
         let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
         let granted: Vec<_> = tools.filter(|tool| self.holds(tool)).collect();
-        let ids: Vec<_> = granted.iter().map(|tool| (tool.id(), tool.settings.prefix)).collect();
+        let ids: Vec<_> =
+            granted.iter().map(|tool| (&tool.public_id, tool.settings.prefix)).collect();
         self.naming.assign(&ids).into_iter().zip(granted)
     }
 }

@@ -36,6 +36,7 @@ pub struct Call<'a> {
     pub root: Option<&'a str>,
     pub findings: &'a [Finding],
     pub nesting: Nesting<'a>,
+    pub own: Option<&'a OwnFacts>,
     /// Whether it fetches a prompt that no operator has reviewed yet.
     pub is_new: bool,
 }
@@ -50,9 +51,17 @@ impl<'a> Call<'a> {
             root: None,
             findings: &[],
             nesting: Nesting::default(),
+            own: None,
             is_new: false,
         }
     }
+}
+
+/// The tool as it counts for one call, whose arguments give it another effect.
+#[derive(Clone, Debug)]
+pub struct OwnFacts {
+    pub facts: ToolFacts,
+    pub cause: String,
 }
 
 /// How a call relates to the tools that call it or that it calls. Nobody is asked halfway through a

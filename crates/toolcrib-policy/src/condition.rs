@@ -9,11 +9,12 @@ use cel::parser::Parser;
 use cel::{Context, ExecutionError, FunctionContext, IdedExpr, Value};
 use toolcrib_json::Json;
 
-use crate::Call;
+use crate::guard::normal_names;
 use crate::letter_case::Spellings;
 use crate::matches::matches;
 use crate::variables::Variables;
 use crate::within::{within, within_from};
+use crate::{Call, condition_errors, is_protected};
 
 const MAX_CONDITION_CHARS: usize = 2000;
 /// Evaluation recurses on the caller's stack.
@@ -21,8 +22,7 @@ const MAX_CONDITION_DEPTH: u16 = 24;
 /// The parser's frames are so large that a few brackets overflow an ordinary thread's stack.
 const PARSER_STACK: usize = 64 << 20;
 
-const FUNCTIONS: &str =
-    "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
+const FUNCTIONS: &str = "within is_protected size contains startsWith endsWith matches int uint double string bytes bool dyn type";
 const NAMES: &str = "args tool client subject folder has_folder int uint double string bytes bool list map null_type type";
 
 /// Holds [`Call::root`] for `within`. No condition can spell this name.
@@ -45,6 +45,8 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
         matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
     });
+    let _ = context
+        .add_function("is_protected", |path: Arc<String>| is_protected(&normal_names(&path)));
     context
 });
 
@@ -54,7 +56,7 @@ pub enum ConditionError {
     TooLong,
     /// `column` counts from 1.
     #[error("at character {column}: {message}")]
-    Syntax { column: isize, message: String },
+    Syntax { column: usize, message: String },
     #[error("the CEL parser failed on it")]
     ParserFailed,
     #[error(
@@ -67,6 +69,8 @@ pub enum ConditionError {
     NoFields(String),
     #[error("`within` takes a path and a folder: within(args.path, \"docs\")")]
     WithinArguments,
+    #[error("`is_protected` takes a path: is_protected(args.path)")]
+    ProtectedArguments,
     #[error("`matches` takes one pattern: args.branch.matches(\"^release/\")")]
     MatchesArguments,
 }
@@ -159,9 +163,9 @@ impl Condition {
         }
         match scope.resolve(&self.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
-            Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),
-            Err(ExecutionError::FunctionError { function, message }) if function == "within" => {
-                Err(message.chars().take(200).collect())
+            Ok(other) => {
+                let kind = condition_errors::kind(&other.type_of().to_string());
+                Err(format!("it gave {kind}, not true or false"))
             }
             Err(ExecutionError::UndeclaredReference(name)) if *name == "folder" => {
                 Err("this session has no folder".to_owned())
@@ -176,7 +180,7 @@ impl Condition {
                     format!("the key `{key:.100}` is missing. Test for it with `has` or `in`")
                 })
             }
-            Err(error) => Err(error.to_string().chars().take(200).collect()),
+            Err(error) => Err(condition_errors::evaluation(&error)),
         }
     }
 }
@@ -184,12 +188,13 @@ impl Condition {
 fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
     Parser::new().max_recursion_depth(MAX_CONDITION_DEPTH).parse(source).map_err(|failure| {
         let first = failure.errors.into_iter().next();
-        let (column, message) = first.map(|error| (error.pos.1, error.msg)).unwrap_or_default();
+        let (place, message) = first.map(|error| (error.pos, error.msg)).unwrap_or_default();
+        let (column, mut cause) = condition_errors::syntax(source, place, &message);
         // The parser reports this error in its debug form, and counts the outermost level too.
-        let is_too_deep = message.contains("Recursion limit");
-        let message =
-            if is_too_deep { format!("nested deeper than {MAX_CONDITION_DEPTH}") } else { message };
-        ConditionError::Syntax { column, message }
+        if message.contains("Recursion limit") {
+            cause = format!("nested deeper than {MAX_CONDITION_DEPTH}");
+        }
+        ConditionError::Syntax { column, message: cause }
     })
 }
 
@@ -217,6 +222,9 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             }
             if name == "within" && (call.target.is_some() || call.args.len() != 2) {
                 return Err(ConditionError::WithinArguments);
+            }
+            if name == "is_protected" && (call.target.is_some() || call.args.len() != 1) {
+                return Err(ConditionError::ProtectedArguments);
             }
             if name == "matches" && call.target.iter().count() + call.args.len() != 2 {
                 return Err(ConditionError::MatchesArguments);

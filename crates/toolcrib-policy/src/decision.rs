@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use crate::guard::Finding;
-use crate::{Call, Client, Outcome, Reason, Rule, ToolFacts, ToolId};
+use crate::{Call, Client, Effect, Outcome, Reason, Rule, ToolFacts, ToolId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
@@ -21,6 +21,14 @@ impl Ruling {
         self.outcome == Outcome::Ask || self.reasons.iter().any(is_waiver)
     }
 
+    /// The call's own effect, if its arguments give it another than its tool has.
+    pub fn effect(&self) -> Option<Effect> {
+        self.reasons.iter().find_map(|reason| match reason {
+            Reason::Effect(effect, _) => Some(*effect),
+            _ => None,
+        })
+    }
+
     /// What the guards found. Only an approval of this exact call covers those findings.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.reasons.iter().filter_map(|reason| match reason {
@@ -33,12 +41,19 @@ impl Ruling {
 /// Decides `call`. Rules for other tools may be passed, and are ignored.
 pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) -> Ruling {
     let Call { client, tool, nesting, .. } = *call;
-    let blocked = |reason| Ruling { outcome: Outcome::Block, reasons: vec![reason] };
-    if !client.grant.covers(tool) {
-        return blocked(Reason::NotGranted);
+    let refusal = |facts: &ToolFacts| {
+        let restricted = facts.restriction.map(Reason::Restricted);
+        if client.grant.covers(facts) { restricted } else { Some(Reason::NotGranted) }
+    };
+    if let Some(reason) = refusal(tool) {
+        return Ruling { outcome: Outcome::Block, reasons: vec![reason] };
     }
-    if let Some(restriction) = tool.restriction {
-        return blocked(Reason::Restricted(restriction));
+    let facts = call.own.map_or(tool, |own| &own.facts);
+    let effect = call.own.map(|own| Reason::Effect(own.facts.effect, own.cause.clone()));
+    // A call that does more than its tool needs a grant for that, too.
+    if let Some(reason) = (facts.effect > tool.effect).then(|| refusal(facts)).flatten() {
+        let reasons = [reason].into_iter().chain(effect).collect();
+        return Ruling { outcome: Outcome::Block, reasons };
     }
 
     let variables = OnceCell::new();
@@ -54,10 +69,11 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
             Some(inner) => Some(Reason::MayCall(inner.clone())),
             None if call.is_new => Some(Reason::Unreviewed),
             // "It needs no approval" would contradict the guard.
-            None if guarded && !tool.asks_by_default => None,
-            None => Some(Reason::Default { effect: tool.effect, asks: tool.asks_by_default }),
+            None if guarded && !facts.asks_by_default => None,
+            None => Some(Reason::Default { effect: facts.effect, asks: facts.asks_by_default }),
         });
     }
+    reasons.extend(effect);
     // Guards come first among reasons of equal outcome, since they say what is at stake.
     reasons.splice(0..0, findings.cloned().map(Reason::Guard));
     reasons.sort_by_key(|reason| std::cmp::Reverse(reason.outcome()));

@@ -4,9 +4,11 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
+mod arguments;
 mod builtin;
 mod call;
 mod condition;
+mod condition_errors;
 mod decision;
 mod deny;
 mod grant;
@@ -18,15 +20,19 @@ mod matches;
 mod names;
 mod outcome;
 mod pattern;
+mod profile;
+mod protected;
 mod reason;
 mod rule;
+mod sql;
 mod tool;
 mod toolset;
 mod variables;
 mod within;
 
+pub use arguments::{holds_code, names_code, names_recipient, recipients};
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
-pub use call::{Call, Client, Nesting};
+pub use call::{Call, Client, Nesting, OwnFacts};
 pub use condition::ConditionError;
 pub use decision::{Ruling, decide, possible_outcomes};
 pub use deny::{DEFAULT_DENY, Deny, DenyError, is_private};
@@ -36,7 +42,9 @@ pub use limit::{Limit, LimitError, LimitSpec, Per};
 pub use names::{fold, windows_name};
 pub use outcome::{ApprovalMode, Outcome};
 pub use pattern::{GlobError, Pattern};
-pub use reason::Reason;
+pub use profile::{CallEffect, Profile, texts_under};
+pub use protected::is_protected;
+pub use reason::{Logged, Reason};
 pub use rule::{AddedBy, Rule, RuleError, RuleSpec};
 pub use tool::{Effect, Restriction, ToolFacts, ToolId};
 pub use toolset::{Coverage, Selection, Toolset, ToolsetEntry};

@@ -9,5 +9,6 @@ pub mod config;
 pub mod database;
 pub mod definitions;
 pub mod home;
+pub mod profiles;
 pub mod tokens;
 pub mod toolsets;

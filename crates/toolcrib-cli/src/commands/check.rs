@@ -41,6 +41,7 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
                 output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
             }
         }
+        findings.sources.iter().for_each(output::note_profile);
         findings.problems.iter().for_each(output::report);
         output::note(if findings.ok {
             "No errors.".to_owned()

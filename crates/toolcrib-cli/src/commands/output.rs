@@ -171,7 +171,7 @@ pub(super) fn health(source: &Source) -> String {
     let mut parts = vec![variant_name(&source.state)];
     match (&source.cause, source.state) {
         (Some(cause), _) => return format!("failed: {cause}"),
-        (None, State::Idle) if source.settings.per_session == Some(true) && source.tools > 0 => {
+        (None, State::Idle) if source.per_session && source.tools > 0 => {
             parts = vec!["starts for each session".to_owned(), count(source.tools, "tool")];
         }
         (None, State::Idle) => parts = vec!["not running".to_owned()],
@@ -187,4 +187,16 @@ pub(super) fn health(source: &Source) -> String {
 
 pub(super) fn in_folder(folder: Option<&str>) -> String {
     folder.map(|folder| format!(" in {folder}")).unwrap_or_default()
+}
+
+/// Tells of a profile that a source could have. Setting it is left to the person, since it changes
+/// which calls run without a question.
+pub(super) fn note_profile(source: &Source) {
+    if let Some(profile) = &source.suggested_profile {
+        note(format!(
+            "toolcrib has a profile for `{0}`, which tells its reads from its writes. To use it: \
+             toolcrib source update {0} --set profile={profile}",
+            source.name
+        ));
+    }
 }

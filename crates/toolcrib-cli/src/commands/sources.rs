@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::Mark;
 use toolcrib_gateway::admin::sources::{
-    Add, GetLog, GetStatus, List, Remove, Restart, Source, Update, login_status,
+    Add, GetLog, GetStatus, List, Remove, Restart, Source, Update, login_status, profiles,
 };
 use toolcrib_gateway::admin::{self, Patch};
-use toolcrib_state::config::SourceSpec;
+use toolcrib_state::config::{ProfileSpec, SourceSpec};
 
 use super::{Admin, Outcome, grants, input, login, output, reviews, tools};
 
@@ -33,6 +33,7 @@ pub(super) enum Command {
     /// Change a source's settings
     #[command(
         after_help = "Examples:\n  toolcrib source update git --set timeout_seconds=60 --set env.LANG=C --unset pin\n  \
+        toolcrib source update git --set tools.git_log.name=history --set tools.git_log.fixed.max_count=20\n  \
         toolcrib source update tracker --secret headers.X-Team"
     )]
     Update {
@@ -46,6 +47,8 @@ pub(super) enum Command {
         #[command(flatten)]
         secret_args: SecretArgs,
     },
+    /// List the profiles of well-known servers
+    Profiles,
     /// Start a source afresh
     Restart { name: String },
     /// Log in to a server that wants OAuth, in a browser
@@ -80,6 +83,9 @@ pub(super) struct AddArgs {
     /// A folder to offer through the file tools
     #[arg(long, value_name = "FOLDER")]
     root: Option<PathBuf>,
+    /// A profile's name, or false for none. By default that of its package or URL
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
     /// Hide and block every tool that is not a read
     #[arg(long)]
     read_only: bool,
@@ -145,6 +151,17 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(Update { name: name.clone(), patch, secrets, revision: None }).await?;
             show(admin, name).await
         }
+        Command::Profiles => admin.show(admin.call(profiles::List {}).await?, |listed| {
+            let row = |profile: profiles::Profile| {
+                let sharing = if profile.stateless { "shared" } else { "per session" };
+                [profile.name, sharing.to_owned(), profile.checked]
+            };
+            output::table(
+                ["NAME", "RUNS", "CHECKED AGAINST"],
+                listed.profiles.into_iter().map(row),
+                "",
+            );
+        }),
         Command::Restart { name } => {
             admin.call(Restart { name: name.clone() }).await?;
             show(admin, name).await
@@ -181,6 +198,13 @@ async fn show(admin: &Admin, name: String) -> Outcome {
         admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
     admin.show(json!({"source": source, "tools": found}), |_| {
         output::heading(format!("{}: {}", source.name, output::health(&source)));
+        if let Some(profile) = source.settings.profile() {
+            output::line(format!(
+                "Profile: {}, checked against {}",
+                profile.title, profile.checked
+            ));
+        }
+        output::note_profile(&source);
         for own in &source.clients {
             let state = output::variant_name(&own.state);
             output::line(own.cause.clone().unwrap_or(format!("for {}: {state}", own.client)));
@@ -211,6 +235,9 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
         url: args.url,
         headers: args.headers.into_iter().collect(),
         root: args.root.as_deref().map(absolute).transpose()?,
+        profile: args
+            .profile
+            .map(|name| name.parse().map_or(ProfileSpec::Named(name), ProfileSpec::Switch)),
         read_only: args.read_only.then_some(true),
         per_session: args.per_session.then_some(true),
         ..SourceSpec::default()
@@ -229,7 +256,9 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceS
             (["root" | "cwd"], Some(text)) => absolute(Path::new(&text))?.into(),
             // Many client ids are all digits.
             (
-                [.., "env" | "headers" | "extra_params", _] | [.., "client_id" | "client_secret"],
+                [.., "env" | "headers" | "extra_params", _]
+                | [.., "client_id" | "client_secret"]
+                | ["tools", _, "name" | "description"],
                 Some(text),
             ) => text.into(),
             (_, Some(text)) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
@@ -252,6 +281,14 @@ fn path_of(key: &str) -> Vec<&str> {
             let (client, name) = inner.split_once(&format!(".{kind}."))?;
             Some(vec![map, client, kind, name])
         });
+    let shape = || match inner.split_once(".fixed.") {
+        Some((tool, name)) => Some(vec![map, tool, "fixed", name]),
+        None => inner
+            .rsplit_once('.')
+            .filter(|(_, key)| ["name", "description", "fixed"].contains(key))
+            .map(|(tool, key)| vec![map, tool, key]),
+    };
+    let own = own.or_else(|| (map == "tools").then(shape).flatten());
     let mut path = own.unwrap_or_else(|| vec![map, inner]);
     if let [.., "oauth", last] = path.as_mut_slice()
         && let Some(name) = last.strip_prefix("extra_params.")

@@ -6,7 +6,7 @@ use tokio::time::sleep;
 use toolcrib_engine::{Mode, Problem, now_ms};
 use toolcrib_gateway::admin::calls::{CallTool, Called, Explain};
 use toolcrib_gateway::admin::sources::State;
-use toolcrib_gateway::admin::tools::{List, Tool};
+use toolcrib_gateway::admin::tools::{Export, List, Tool};
 use toolcrib_gateway::admin::{approvals, clients};
 use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
@@ -24,6 +24,9 @@ pub(super) struct ListArgs {
     /// Only this source's tools
     #[arg(long)]
     source: Option<String>,
+    /// Print the catalog that `rule test` reads
+    #[arg(long, conflicts_with_all = ["client", "source"])]
+    export: bool,
 }
 
 #[derive(clap::Args)]
@@ -50,7 +53,12 @@ pub(super) struct ExplainArgs {
     subject: Option<String>,
 }
 
-pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
+pub(super) async fn list(admin: &Admin, args: ListArgs) -> Outcome {
+    let ListArgs { client, source, export } = args;
+    if export {
+        output::json(&admin.call(Export {}).await?);
+        return DONE;
+    }
     let definitions = Some(admin.json);
     let list = List { client: client.clone(), source, definitions, stand_ins: None };
     let listed = admin.call(list).await?;

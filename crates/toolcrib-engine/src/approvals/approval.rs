@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::{CallError, Record, Status};
+use crate::{CallError, Offer, Record, SimilarScope, Status};
 
 pub(crate) const SEAT_SEPARATOR: char = '/';
 
@@ -50,6 +50,8 @@ pub enum Decision {
     AllowTool,
     /// This call, and its new hosts for this client with any tool, until revoked.
     AllowHost,
+    /// This call, and the similar ones in a scope that it offers, for a time.
+    AllowSimilar,
     /// No.
     Deny,
 }
@@ -60,6 +62,9 @@ pub enum Decision {
 pub struct Answer {
     /// What was decided.
     pub decision: Decision,
+    /// With `allow-similar`, the scope that was taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<SimilarScope>,
     /// The operator.
     pub by: String,
     /// When.
@@ -75,7 +80,7 @@ pub struct Answer {
 pub enum AskCause {
     /// Only because it names new hosts.
     Hosts,
-    /// A rule or the tool's effect. An approval for the whole tool covers that.
+    /// A rule or the tool's effect. An approval for the whole tool or for similar calls covers that.
     Policy,
     /// A guard other than `destinations`. Only an approval of this exact call covers that.
     #[default]
@@ -115,6 +120,9 @@ pub struct Approval {
     /// Why the call needed approval when it was requested.
     #[serde(default, rename = "grounds")]
     pub cause: AskCause,
+    /// The scopes on offer, the most useful first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar: Vec<Offer>,
     /// See [`Preview::basis`](crate::Preview::basis).
     pub basis: Option<String>,
     pub expires_at_ms: i64,
@@ -142,6 +150,10 @@ impl Approval {
     /// Digest of `tool_scope` and the exact arguments.
     pub(crate) fn call_scope(&self) -> &str {
         self.fingerprint.split(SEAT_SEPARATOR).next().unwrap_or_default()
+    }
+
+    pub(crate) fn offer(&self, scope: Option<SimilarScope>) -> Option<&Offer> {
+        self.similar.iter().find(|offer| Some(offer.scope) == scope)
     }
 
     /// The approval's next revision, with its record's status following the new state.

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use super::AskCause;
 use crate::{
-    Answer, Approval, Approvals, Decision, Event, Record, Standing, State, StoreError, now_ms,
+    Answer, Approval, Approvals, Decision, Event, Record, SimilarScope, Standing, State,
+    StoreError, now_ms,
 };
+
+const DENIED_BY: &str = "denied by ";
 
 /// An operator's decision on an approval.
 #[derive(Clone, Debug)]
@@ -13,7 +16,9 @@ pub struct Resolution {
     pub decision: Decision,
     pub by: String,
     pub note: Option<String>,
-    /// How long [`Decision::AllowTool`] lasts.
+    /// For [`Decision::AllowSimilar`].
+    pub scope: Option<SimilarScope>,
+    /// How long that or [`Decision::AllowTool`] lasts.
     pub duration: Duration,
 }
 
@@ -27,8 +32,18 @@ pub enum ResolveError {
     OwnCall,
     #[error("this call names no new host, so there is none to allow")]
     NoHost,
+    /// With those that are.
+    #[error("this scope is not on offer for this call")]
+    NotOffered(Vec<SimilarScope>),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+impl Record {
+    /// As opposed to a call that nobody answered in time, which has the same status.
+    pub fn was_denied_by_a_person(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.starts_with(DENIED_BY))
+    }
 }
 
 impl Approvals {
@@ -38,8 +53,8 @@ impl Approvals {
         id: &str,
         resolution: Resolution,
     ) -> Result<Approval, ResolveError> {
-        let Resolution { decision, by, note, duration } = resolution;
-        let answer = Answer { decision, by, at_ms: now_ms(), note };
+        let Resolution { decision, by, note, scope, duration } = resolution;
+        let answer = Answer { decision, scope, by, at_ms: now_ms(), note };
         loop {
             let approval =
                 self.current(id).await?.ok_or_else(|| ResolveError::NotFound(id.into()))?;
@@ -52,6 +67,10 @@ impl Approvals {
             }
             if decision == Decision::AllowHost && approval.hosts.is_empty() {
                 return Err(ResolveError::NoHost);
+            }
+            if decision == Decision::AllowSimilar && approval.offer(scope).is_none() {
+                let offered = approval.similar.iter().map(|offer| offer.scope);
+                return Err(ResolveError::NotOffered(offered.collect()));
             }
             let standing = Standing::all_from(&approval, &answer, duration);
             let answered = self.answered(&approval, answer.clone());
@@ -71,7 +90,7 @@ impl Approvals {
 
     fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
         let mut next = if answer.decision == Decision::Deny {
-            self.extended(approval, State::Denied).because(format!("denied by {}", answer.by))
+            self.extended(approval, State::Denied).because(format!("{DENIED_BY}{}", answer.by))
         } else {
             let mut allowed = self.extended(approval, State::Allowed);
             allowed.record.approved_by = Some(answer.by.clone());
@@ -110,7 +129,10 @@ impl Approvals {
             let why = "its hosts were allowed, so it no longer needs approval";
             return Ok(waiting.withdrawn(why.to_owned()));
         }
-        let standing = self.standing_for(&waiting.tool_scope).await?;
+        let standing = match self.standing_for(&waiting.tool_scope).await? {
+            None => self.taken(&waiting.similar).await?,
+            standing => standing,
+        };
         Ok(standing.map(|standing| Approval {
             is_covered: true,
             ..self.answered(waiting, standing.answer)

@@ -4,6 +4,7 @@
 mod approval;
 mod decide;
 mod lifecycle;
+mod similar;
 mod standing;
 
 pub use approval::{Answer, Approval, Decision, State};
@@ -11,4 +12,6 @@ pub(crate) use approval::{AskCause, SEAT_SEPARATOR};
 pub use decide::{Resolution, ResolveError};
 pub use lifecycle::Approvals;
 pub(crate) use lifecycle::MAX_PENDING;
+pub(crate) use similar::OfferPart;
+pub use similar::{Offer, SimilarScope};
 pub use standing::Standing;

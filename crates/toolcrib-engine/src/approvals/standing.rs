@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
+use super::OfferPart;
 use crate::clock::millis;
 use crate::{Answer, Approval, Decision, Record, digest};
 
@@ -12,9 +13,10 @@ use crate::{Answer, Approval, Decision, Record, digest};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
-    /// The id of the approval that created it. With several hosts, `-1`, `-2` and so on are added.
+    /// The id of the approval that created it. With several hosts or recipients, `-1`, `-2` and so on are added.
     pub id: String,
-    /// That approval's `call_scope` or its `tool_scope`, or the digest of a caller and a host.
+    /// That approval's `call_scope` or `tool_scope`, a key of one of its offers, or the digest of a
+    /// caller and a host.
     pub scope: String,
     pub client: String,
     /// The one subject of that client that it covers. Absent, it covers calls that have none.
@@ -30,12 +32,15 @@ pub struct Standing {
     /// The host that it allows, for any tool. `tool` is then only where it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// The similar calls that it covers, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub similar: Option<String>,
     pub answer: Answer,
     pub expires_at_ms: Option<i64>,
 }
 
 impl Standing {
-    /// The standing approvals that `answer` creates. `duration` is for [`Decision::AllowTool`].
+    /// The standing approvals that `answer` creates. `duration` is for those that end.
     pub(super) fn all_from(approval: &Approval, answer: &Answer, duration: Duration) -> Vec<Self> {
         let Record { client, subject, folder, .. } = &approval.record;
         let for_scope = |scope: &str| Self {
@@ -47,15 +52,16 @@ impl Standing {
             tool: approval.record.tool.clone(),
             arguments: None,
             host: None,
+            similar: None,
             answer: answer.clone(),
             expires_at_ms: None,
         };
+        let id = |number: usize, count: usize| {
+            if count == 1 { approval.id.clone() } else { format!("{}-{number}", approval.id) }
+        };
+        let expires_at_ms = Some(answer.at_ms.saturating_add(millis(duration)));
         let for_host = |(number, host): (usize, &String)| Self {
-            id: if approval.hosts.len() == 1 {
-                approval.id.clone()
-            } else {
-                format!("{}-{number}", approval.id)
-            },
+            id: id(number, approval.hosts.len()),
             host: Some(host.clone()),
             folder: None,
             ..for_scope(&Self::host_scope(client, subject.as_deref(), host))
@@ -65,9 +71,16 @@ impl Standing {
                 let arguments = Some(approval.arguments.clone());
                 vec![Self { arguments, ..for_scope(approval.call_scope()) }]
             }
-            Decision::AllowTool => {
-                let expires_at_ms = Some(answer.at_ms.saturating_add(millis(duration)));
-                vec![Self { expires_at_ms, ..for_scope(&approval.tool_scope) }]
+            Decision::AllowTool => vec![Self { expires_at_ms, ..for_scope(&approval.tool_scope) }],
+            Decision::AllowSimilar => {
+                let parts = approval.offer(answer.scope).map_or(&[][..], |offer| &offer.parts);
+                let for_part = |(number, part): (usize, &OfferPart)| Self {
+                    id: id(number, parts.len()),
+                    similar: Some(part.description.clone()),
+                    expires_at_ms,
+                    ..for_scope(&part.key)
+                };
+                (1..).zip(parts).map(for_part).collect()
             }
             Decision::AllowHost => (1..).zip(&approval.hosts).map(for_host).collect(),
             Decision::AllowOnce | Decision::Deny => Vec::new(),
@@ -77,7 +90,10 @@ impl Standing {
     /// The scopes of the standing approvals that `approval`'s answer has made, or comes from.
     pub fn scopes_of(approval: &Approval) -> Vec<String> {
         let made = |answer| Self::all_from(approval, answer, Duration::ZERO);
-        approval.answer.iter().flat_map(made).map(|standing| standing.scope).collect()
+        let scope = approval.answer.as_ref().and_then(|answer| answer.scope);
+        let wider = approval.offer(scope).filter(|_| approval.is_covered).into_iter();
+        let own = approval.answer.iter().flat_map(made).map(|standing| standing.scope);
+        own.chain(wider.flat_map(|offer| offer.wider.clone())).collect()
     }
 
     pub(crate) fn host_scope(client: &str, subject: Option<&str>, host: &str) -> String {

@@ -55,7 +55,7 @@ impl<'a> Settings<'a> {
                     let Findings { found, referred } = find(text, Scanner::scan);
                     self.0.push(Setting { path, name, text, found, referred });
                 }
-                ("env" | "headers", Value::Object(named)) => {
+                ("env" | "headers" | "fixed", Value::Object(named)) => {
                     for (key, value) in named {
                         let Value::String(text) = value else { continue };
                         let Findings { found, referred } =
@@ -73,7 +73,7 @@ impl<'a> Settings<'a> {
                         self.0.push(Setting { path, name, text, found, referred });
                     }
                 }
-                ("clients", Value::Object(clients)) => {
+                ("clients" | "tools", Value::Object(clients)) => {
                     for (client, own) in clients {
                         self.collect(own, &format!("{path}.{client}."), &format!("{client}-"));
                     }

@@ -212,6 +212,9 @@ impl Gate {
             format!("the same call {ran}, on approval {}", last.id)
         }));
         self.charge(request, &judged).map_err(Abort::Refused)?;
+        if let Some(relay) = &request.context.session.relay {
+            self.end_with_session(relay.clone(), &approval.similar);
+        }
         let id = approval.id.clone();
         let approvals = self.approvals.clone();
         match self.detached(async move { approvals.insert(approval).await }).await? {
@@ -260,7 +263,7 @@ impl Gate {
             running.record.approved_by = Some(standing.answer.by.clone());
             running.answer = Some(standing.answer);
         }
-        if is_outdated(approval, request, &judged).await {
+        if is_outdated(approval, &judged).await {
             return start_over("the file changed after the diff was shown").await;
         }
         if !request.is_connected() {

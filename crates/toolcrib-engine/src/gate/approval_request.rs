@@ -4,11 +4,12 @@ use toolcrib_json::Json;
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Outcome, Reason};
 
+use super::offers::offers;
 use super::{Gate, Judged, Seats};
 use crate::approvals::{AskCause, SEAT_SEPARATOR};
 use crate::{
-    Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
-    truncate, visible, visible_line,
+    Approval, CallError, Offer, Preview, Record, Request, Standing, State, Status, StoreError,
+    digest, truncate, visible, visible_line,
 };
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
@@ -25,6 +26,8 @@ pub(super) struct ApprovalKey {
     sessions: Vec<String>,
     /// The key of the same call from no folder, if the tool does the same from any.
     anywhere: Option<Box<Self>>,
+    /// The scopes of similar calls that it falls in.
+    similar: Vec<Offer>,
 }
 
 impl ApprovalKey {
@@ -37,12 +40,12 @@ impl ApprovalKey {
         let tool = judged.tool.clone();
         let resolved = match judged.resolved.take() {
             Some(resolved) => resolved,
-            None => (tool.resolve(&judged.client, &request.arguments).await)
+            None => (tool.resolve(&judged.client, &judged.arguments).await)
                 .map_err(|error| judged.source_error(error))?,
         };
         let subject = request.context.subject.as_deref().unwrap_or_default();
         let identity = tool.identity(&request.client);
-        let sent = request.arguments.canonical();
+        let sent = judged.arguments.canonical();
         let real = resolved.canonical();
         judged.resolved = Some(resolved);
         let key_in = |place: Option<&str>| {
@@ -56,10 +59,18 @@ impl ApprovalKey {
             });
             let parts: Vec<_> =
                 [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
-            Self { call_scope: digest(&parts), tool_scope, sessions: Vec::new(), anywhere: None }
+            let call_scope = digest(&parts);
+            Self {
+                call_scope,
+                tool_scope,
+                sessions: Vec::new(),
+                anywhere: None,
+                similar: Vec::new(),
+            }
         };
         let place = place(request, judged);
-        let key = key_in(place.as_deref());
+        let mut key = key_in(place.as_deref());
+        key.similar = offers(request, judged, &key.tool_scope, place.as_deref()).await;
         if !judged.snapshot.runs_in_folder(&tool) {
             return Ok(Self { anywhere: place.is_some().then(|| Box::new(key_in(None))), ..key });
         }
@@ -96,8 +107,8 @@ impl ApprovalKey {
             return Err(CallError::Failed(format!("Invalid arguments: {errors}")));
         }
         let mask = judged.snapshot.wide_mask();
-        let preview = preview(request, judged).await?;
-        let mut arguments = mask.json(request.arguments.single_line());
+        let preview = preview(judged).await?;
+        let mut arguments = mask.json(judged.arguments.single_line());
         if arguments.as_str().len() > MAX_REVIEW_BYTES {
             if preview.is_none() {
                 return Err(CallError::Failed(
@@ -117,7 +128,7 @@ impl ApprovalKey {
             judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
         let description = description + &finding.unwrap_or_default();
         let hosts = judged.ruling.findings().filter_map(Finding::host);
-        let cause = cause(request, judged).await;
+        let cause = cause(judged).await;
         let id = truncate(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
         let record = judged.record(request);
         let guard_reasons = (judged.ruling.reasons.iter().zip(&record.reasons))
@@ -139,6 +150,7 @@ impl ApprovalKey {
             hosts: hosts.map(|host| mask.text(host).into()).collect(),
             guard_reasons,
             cause,
+            similar: if cause == AskCause::Policy { self.similar } else { Vec::new() },
             basis,
             expires_at_ms: 0,
             answer: None,
@@ -175,7 +187,7 @@ impl Gate {
         Ok(None)
     }
 
-    /// A standing approval that covers the call. One for a whole tool never overrides a guard.
+    /// A standing approval that covers the call. Only one for this exact call overrides a guard.
     pub(super) async fn standing_for(
         &self,
         key: &ApprovalKey,
@@ -191,7 +203,7 @@ impl Gate {
                 }
             }
         }
-        Ok(None)
+        if is_unguarded { self.approvals.taken(&key.similar).await } else { Ok(None) }
     }
 }
 
@@ -206,8 +218,8 @@ fn place(request: &Request, judged: &Judged) -> Option<String> {
     })
 }
 
-async fn cause(request: &Request, judged: &Judged) -> AskCause {
-    let Judged { snapshot, client, tool, resolved, ruling, .. } = judged;
+async fn cause(judged: &Judged) -> AskCause {
+    let Judged { snapshot, client, tool, arguments, resolved, ruling, .. } = judged;
     if ruling.findings().any(|finding| finding.host().is_none()) {
         return AskCause::Guard;
     }
@@ -215,7 +227,7 @@ async fn cause(request: &Request, judged: &Judged) -> AskCause {
         return AskCause::Policy;
     }
     let (snapshot, client, tool) = (snapshot.clone(), client.clone(), tool.clone());
-    let arguments = resolved.as_ref().unwrap_or(&request.arguments).clone();
+    let arguments = resolved.as_ref().unwrap_or(arguments).clone();
     // Conditions can be slow on large arguments.
     let unguarded = move || snapshot.decide(&client, &tool, &arguments).outcome;
     match tokio::task::spawn_blocking(unguarded).await {
@@ -234,16 +246,16 @@ pub(super) async fn argument_errors(request: &Request, judged: &Judged) -> Optio
 }
 
 /// Whether the file has changed since `approval` showed its diff.
-pub(super) async fn is_outdated(approval: &Approval, request: &Request, judged: &Judged) -> bool {
+pub(super) async fn is_outdated(approval: &Approval, judged: &Judged) -> bool {
     approval.basis.is_some()
-        && preview(request, judged).await.ok().flatten().and_then(|now| now.basis) != approval.basis
+        && preview(judged).await.ok().flatten().and_then(|now| now.basis) != approval.basis
 }
 
-async fn preview(request: &Request, judged: &Judged) -> Result<Option<Preview>, CallError> {
+async fn preview(judged: &Judged) -> Result<Option<Preview>, CallError> {
     let (tool, mask) = (&judged.tool, judged.snapshot.read_mask(&judged.tool));
     let preview = async {
         let source = tool.source_for(&judged.client).await?;
-        source.preview(tool.id().name(), &request.arguments, mask).await
+        source.preview(tool.id().name(), &judged.arguments, mask).await
     };
     preview.await.map_err(|error| judged.source_error(error))
 }

@@ -85,7 +85,7 @@ impl ApprovedRun {
         // A call that never reached its tool does not use up its approval.
         let was_sent = !matches!(result, Err(SourceError::NeverSent(_)));
         let completion = was_sent.then(|| Completion::of(&result, started.elapsed()));
-        let reply = judged.reply(&request.arguments, result);
+        let reply = judged.reply(result);
         let mut end = RunResult { completion, reply, is_delivered: false };
 
         let error = match end.store(&approvals, &running).await {

@@ -36,12 +36,13 @@ impl ClearedCall {
         let outermost =
             || (!judged.tool.declared().is_empty()).then(|| Lineage::new(judged.snapshot.clone()));
         let lineage = judged.parent.clone().or_else(outermost);
+        let arguments = judged.tool.shape.sent(&request.arguments, judged.client.folder.as_deref());
         Self {
             snapshot: judged.snapshot.clone(),
             client: judged.client.clone(),
             tool: judged.tool.clone(),
             operation: request.operation.clone(),
-            arguments: with_commits_only(&request.arguments, &judged.tool),
+            arguments: with_commits_only(&arguments, &judged.tool),
             resolved: judged.resolved.clone(),
             basis,
             context: request.context.clone(),
@@ -62,7 +63,7 @@ impl ClearedCall {
         &self.tool
     }
 
-    /// The arguments as sent, except that a local git server's object ids get a `^{commit}` suffix.
+    /// The arguments as sent, and the fixed ones. A local git server's object ids get a `^{commit}` suffix.
     pub fn arguments(&self) -> &Json {
         &self.arguments
     }
@@ -133,13 +134,9 @@ impl ClearedCall {
 
 impl Judged {
     /// The source's result as the caller gets it, with private diffs and secrets removed.
-    pub(super) fn reply(
-        &self,
-        arguments: &Json,
-        result: Result<Json, SourceError>,
-    ) -> Result<Json, CallError> {
+    pub(super) fn reply(&self, result: Result<Json, SourceError>) -> Result<Json, CallError> {
         let result = result.map_err(|error| self.source_error(error))?;
-        let Self { tool, ruling, snapshot, .. } = self;
+        let Self { tool, arguments, ruling, snapshot, .. } = self;
         let result = without_private_diffs(result, tool, arguments, &snapshot.home, ruling);
         Ok(self.mask().json(result))
     }
@@ -150,7 +147,7 @@ impl Judged {
 
     /// Only reads mask well-known key formats: any other call was usually asked to create the key.
     fn mask(&self) -> &Mask {
-        if self.tool.facts.effect == Effect::Read {
+        if self.effect().min(self.tool.facts.effect) == Effect::Read {
             self.snapshot.read_mask(&self.tool)
         } else {
             self.snapshot.mask()

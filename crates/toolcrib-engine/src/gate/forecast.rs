@@ -32,7 +32,7 @@ impl Gate {
         request: &Request,
     ) -> Result<Forecast, CallError> {
         let mut judged = self.dry_run(snapshot, request).await?;
-        let arguments = judged.resolved.clone().unwrap_or_else(|| request.arguments.clone());
+        let arguments = judged.resolved.clone().unwrap_or_else(|| judged.arguments.clone());
         let verdict = match judged.ruling.outcome {
             Outcome::Allow => self.forecast_run(request, &judged, None).await,
             Outcome::Ask => self.forecast_hold(request, &mut judged).await,
@@ -50,7 +50,7 @@ impl Gate {
         remark: Option<String>,
     ) -> Result<Prediction, CallError> {
         self.check_limits(judged)?;
-        let resolved = judged.tool.resolve(&judged.client, &request.arguments);
+        let resolved = judged.tool.resolve(&judged.client, &judged.arguments);
         resolved.await.map_err(|error| judged.source_error(error))?;
         // Only a warning: the gate does not validate an allowed call's arguments.
         let warning = argument_errors(request, judged).await.map(|errors| {
@@ -71,7 +71,7 @@ impl Gate {
         let mut open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
         // A real repeat would withdraw such an approval and start over.
         if let Some(allowed) = open.as_ref().filter(|approval| approval.state == State::Allowed)
-            && (allowed.is_covered || is_outdated(allowed, request, judged).await)
+            && (allowed.is_covered || is_outdated(allowed, judged).await)
         {
             open = None;
         }

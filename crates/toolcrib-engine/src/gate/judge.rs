@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use toolcrib_json::Json;
-use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
+use toolcrib_policy::{Client, Effect, Grant, Outcome, Reason, Ruling};
 
+use super::rules::Evaluation;
 use super::{Case, Gate, Lineage};
 use crate::text::{truncate, visible};
 use crate::{CallError, ClientAccess, Operation, Record, Request, Snapshot, StoreError, Tool};
 
 /// A call that is allowed, or may be if a person agrees.
+#[derive(Clone)]
 pub(super) struct Judged {
     pub snapshot: Arc<Snapshot>,
     pub client: Client,
     pub tool: Arc<Tool>,
+    /// Those that were sent, and the fixed ones.
+    pub arguments: Json,
     /// The resolved arguments, if a rule or an approval needed them.
     pub resolved: Option<Json>,
     pub ruling: Ruling,
@@ -59,18 +63,18 @@ impl Gate {
     ) -> Result<Judged, Box<Refusal>> {
         let evaluated = self.evaluate(&case, request).await;
         let Case { snapshot, client, tool, parent } = case;
-        let refusal = |error, why| {
-            let record = request.record(tool.id().as_str(), why, snapshot.mask());
+        let refusal = |arguments: &Json, error, why| {
+            let record = request.record_with(tool.id().as_str(), arguments, why, snapshot.mask());
             Box::new(Refusal { error, record })
         };
-        let (ruling, resolved) =
-            evaluated.map_err(|error| refusal(error.clone(), vec![error.to_string()]))?;
+        let Evaluation { ruling, arguments, resolved } = evaluated
+            .map_err(|error| refusal(&request.arguments, error.clone(), vec![error.to_string()]))?;
         if ruling.outcome == Outcome::Block {
             let why = reasons(&snapshot, &ruling);
             let message = format!("This call is blocked, and did not run: {}", why.join("; "));
-            return Err(refusal(CallError::Failed(message), why));
+            return Err(refusal(&arguments, CallError::Failed(message), why));
         }
-        Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
+        Ok(Judged { snapshot, client, tool, arguments, resolved, ruling, parent })
     }
 
     /// The ruling under `snapshot`, even for a call that is blocked or not granted.
@@ -85,9 +89,9 @@ impl Gate {
             view.find(&request.tool).or_else(|| snapshot.find_in_catalog(&request.tool)).cloned();
         let tool = tool.ok_or_else(|| unknown_tool(request))?;
         let case = Case { snapshot, client, tool, parent: None };
-        let (ruling, resolved) = self.evaluate(&case, request).await?;
+        let Evaluation { ruling, arguments, resolved } = self.evaluate(&case, request).await?;
         let Case { snapshot, client, tool, parent } = case;
-        Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
+        Ok(Judged { snapshot, client, tool, arguments, resolved, ruling, parent })
     }
 }
 
@@ -106,10 +110,19 @@ pub(super) fn granted_tool(snapshot: &Snapshot, request: &Request) -> Option<(Ar
 }
 
 impl Judged {
+    pub(super) fn effect(&self) -> Effect {
+        self.ruling.effect().unwrap_or(self.tool.facts.effect)
+    }
+
     /// The call's record, so far.
     pub(super) fn record(&self, request: &Request) -> Record {
         let reasons = reasons(&self.snapshot, &self.ruling);
-        let record = request.record(self.tool.id().as_str(), reasons, self.snapshot.mask());
+        let record = request.record_with(
+            self.tool.id().as_str(),
+            &self.arguments,
+            reasons,
+            self.snapshot.mask(),
+        );
         let parent_id = self.parent.as_ref().and_then(|parent| parent.record);
         Record { outcome: self.ruling.outcome, parent_id, ..record }
     }

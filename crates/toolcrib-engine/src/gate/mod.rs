@@ -9,6 +9,7 @@ mod forecast;
 mod inner_calls;
 mod judge;
 mod lineage;
+mod offers;
 mod rate_limits;
 mod rules;
 mod seats;
@@ -147,8 +148,9 @@ impl Gate {
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
     /// records nothing.
     pub async fn explain(&self, request: &Request) -> Result<(Ruling, Json), CallError> {
-        let Judged { ruling, resolved, .. } = self.dry_run(self.snapshot(), request).await?;
-        Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
+        let Judged { ruling, arguments, resolved, .. } =
+            self.dry_run(self.snapshot(), request).await?;
+        Ok((ruling, resolved.unwrap_or(arguments)))
     }
 
     /// See [`Snapshot::depends_on_workspace`].
@@ -182,8 +184,7 @@ impl Gate {
             return Err(self.refuse(refusal).await);
         }
         // A tool that calls others is recorded first, so that their records can refer to it.
-        let entry = if judged.tool.facts.effect == Effect::Read && judged.tool.declared().is_empty()
-        {
+        let entry = if judged.effect() == Effect::Read && judged.tool.declared().is_empty() {
             self.audit.open(record).await
         } else {
             self.audit.open_durably(record).await
@@ -194,7 +195,7 @@ impl Gate {
         };
         let result = ClearedCall::new(request, judged, basis, entry.id()).run().await;
         entry.close(|duration| Completion::of(&result, duration));
-        judged.reply(&request.arguments, result)
+        judged.reply(result)
     }
 
     async fn refuse(&self, refusal: Box<Refusal>) -> CallError {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use toolcrib_json::{Json, Kind};
+use toolcrib_mcp_types::AgentSession;
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
 
@@ -26,14 +27,20 @@ pub(super) struct Case {
     pub parent: Option<Lineage>,
 }
 
+pub(super) struct Evaluation {
+    pub ruling: Ruling,
+    /// Those that were sent, and the fixed ones.
+    pub arguments: Json,
+    /// Resolving can touch the disk, so it is done only if a rule reads the arguments.
+    pub resolved: Option<Json>,
+}
+
 impl Gate {
-    /// Returns the ruling and the resolved arguments. Resolving can touch the disk, so it is done
-    /// only if a rule reads the arguments.
     pub(super) async fn evaluate(
         &self,
         case: &Case,
         request: &Request,
-    ) -> Result<(Ruling, Option<Json>), CallError> {
+    ) -> Result<Evaluation, CallError> {
         let arguments = &request.arguments;
         let Case { snapshot, client, tool, .. } = case;
         if arguments.kind() != Kind::Object {
@@ -45,9 +52,10 @@ impl Gate {
             return Err(CallError::Malformed(why));
         }
         if !client.grant.lists(&tool.facts) {
-            return Ok((case.decide(arguments, &[]), None));
+            let ruling = case.decide(arguments, &[]);
+            return Ok(Evaluation { ruling, arguments: arguments.clone(), resolved: None });
         }
-        if tool.settings.needs_folder && client.folder.is_none() {
+        if tool.needs_folder() && client.folder.is_none() {
             return Err(CallError::Failed(format!(
                 "Source `{}` works in the session's folder, and this session has none, so the call \
                  did not run. Open a project in the app, on the gateway's machine. `/` and the \
@@ -55,6 +63,9 @@ impl Gate {
                 tool.id().source()
             )));
         }
+        tool.shape.check(arguments)?;
+        let shaped = tool.shape.shown(arguments, client.folder.as_deref());
+        let arguments = &shaped;
         let mut resolved = None;
         if snapshot.reads_arguments(client, tool) {
             let failure =
@@ -62,18 +73,22 @@ impl Gate {
             resolved = Some(tool.resolve(client, arguments).await.map_err(failure)?);
         }
 
-        let mut findings = self.inspect(case, request).await?;
+        let mut findings = self.inspect(case, arguments, &request.context.session).await?;
         let mut ruling = case.decide_async(arguments, resolved.as_ref(), &findings).await?;
         // The store is asked only about hosts that would otherwise hold the call up.
         if ruling.outcome != Outcome::Allow && ruling.findings().find_map(Finding::host).is_some() {
             findings = Box::pin(self.without_allowed_hosts(client, findings)).await;
             ruling = case.decide_async(arguments, resolved.as_ref(), &findings).await?;
         }
-        Ok((ruling, resolved))
+        Ok(Evaluation { ruling, arguments: shaped, resolved })
     }
 
-    async fn inspect(&self, case: &Case, request: &Request) -> Result<Vec<Finding>, CallError> {
-        let (arguments, session) = (&request.arguments, &request.context.session);
+    async fn inspect(
+        &self,
+        case: &Case,
+        arguments: &Json,
+        session: &AgentSession,
+    ) -> Result<Vec<Finding>, CallError> {
         let Case { snapshot, client, tool, parent } = case;
         let uri = (tool.id().name() == ToolId::RESOURCES).then(|| arguments.get("uri")).flatten();
         let inspection = Inspection {
@@ -144,7 +159,7 @@ impl Case {
     }
 }
 
-async fn offload<T: Send + 'static>(
+pub(super) async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, CallError> {
     let permit = BLOCKING_PERMITS.acquire().await;

@@ -20,6 +20,11 @@ pub(super) struct Route {
 }
 
 impl Route {
+    /// For a path that has no links in it.
+    pub(super) fn to(end: PathBuf) -> Self {
+        Self { end, ..Self::default() }
+    }
+
     pub(super) fn exists(&self) -> bool {
         self.missing == 0
     }
@@ -111,7 +116,7 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
 #[cfg(unix)]
 pub(super) fn is_hard_link_into(file: &Path, folder: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let Some(file) = file.metadata().ok().filter(|meta| meta.is_file() && meta.nlink() > 1) else {
+    let Some(file) = has_other_names(file).then(|| file.metadata().ok()).flatten() else {
         return false;
     };
     let mut entries =
@@ -121,5 +126,17 @@ pub(super) fn is_hard_link_into(file: &Path, folder: &Path) -> bool {
 
 #[cfg(not(unix))]
 pub(super) fn is_hard_link_into(_: &Path, _: &Path) -> bool {
+    false
+}
+
+/// Whether `file` has another name too, which may be anywhere on its disk.
+#[cfg(unix)]
+pub(super) fn has_other_names(file: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().is_ok_and(|meta| meta.is_file() && meta.nlink() > 1)
+}
+
+#[cfg(not(unix))]
+pub(super) fn has_other_names(_: &Path) -> bool {
     false
 }

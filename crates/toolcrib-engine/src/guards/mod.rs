@@ -2,9 +2,11 @@
 //! Policy decides what each finding leads to.
 
 mod diffs;
+mod footprint;
 mod git;
 mod home;
 mod links;
+mod locator;
 mod paths;
 
 use std::path::PathBuf;
@@ -16,6 +18,7 @@ use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Targets, Watchlist};
 
 pub(crate) use self::diffs::without_private_diffs;
+pub(crate) use self::footprint::{Footprint, footprint};
 pub(crate) use self::git::with_commits_only;
 pub use self::home::GatewayHome;
 use crate::folder::root_paths;
@@ -58,6 +61,9 @@ impl LocalServer {
     /// As it runs for one session. A server may resolve a relative path against any of its roots.
     fn for_session(&self, Workspace { folder, roots }: &Workspace, sharing: Sharing) -> Self {
         let mut server = self.clone();
+        if sharing == Sharing::Shared {
+            return server;
+        }
         if let Some(folder) = folder.as_deref().filter(|_| sharing == Sharing::PerSession) {
             server.cwd =
                 Some(server.cwd.map_or(folder.into(), |cwd| path_with_folder(&cwd, folder)));
@@ -117,7 +123,7 @@ impl Inspection {
     }
 
     fn is_read(&self) -> bool {
-        self.tool.facts.effect == Effect::Read
+        self.tool.effect_of_call(&self.arguments) == Effect::Read
     }
 
     fn keys(&self) -> impl Iterator<Item = Finding> {
@@ -136,7 +142,7 @@ impl Inspection {
         settings.guards.keys.then(|| [key(), marker()]).into_iter().flatten().flatten()
     }
 
-    fn hosts(&self, targets: &Targets) -> Vec<Finding> {
+    pub(crate) fn hosts(&self, targets: &Targets) -> Vec<Finding> {
         let settings = &self.tool.settings;
         if let Some(own) = targets.destinations.iter().find(|host| self.is_own_address(host)) {
             return vec![Finding::OwnAddress(own.to_string())];
@@ -144,8 +150,16 @@ impl Inspection {
         if !settings.guards.destinations || !self.tool.is_open_world || self.is_offered {
             return Vec::new();
         }
+        // The operator chose the hosts in fixed arguments.
+        let fixed =
+            (!targets.destinations.is_empty() && !self.tool.shape.fixed.is_empty()).then(|| {
+                let nothing = Watchlist { ports: &[], contains: &|_| false };
+                let fixed = self.tool.shape.shown(&Json::EMPTY_OBJECT, None);
+                Targets::of(&fixed, self.tool.labels(), &nothing).destinations
+            });
         let is_known = |host: &Destination| {
             matches!(&settings.location, Location::Remote(Some(origin)) if origin == host)
+                || fixed.as_ref().is_some_and(|fixed| fixed.contains(host))
                 || self.callers.iter().any(|tool| tool.source.declares_host(host))
         };
         let mut findings = Vec::new();

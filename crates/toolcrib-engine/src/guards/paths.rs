@@ -1,6 +1,5 @@
-//! The `home` and `private_files` guards, for the paths that a local server is given. We cannot
-//! know how a server interprets a path, so we check every likely way, from every likely folder.
-//! Does blocking I/O.
+//! The `home` and `private_files` guards, for the paths that a local server is given. Does blocking
+//! I/O.
 
 use std::path::{Path, PathBuf};
 
@@ -10,14 +9,13 @@ use toolcrib_policy::guard::{
 use toolcrib_policy::is_private;
 
 use super::home::folded;
-use super::links::{LimitExceeded, Resolver, is_hard_link_into, normalised};
+use super::links::{LimitExceeded, is_hard_link_into};
+use super::locator::{Locator, Reading};
 use super::{Inspection, LocalServer};
 use crate::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
-/// The most folders in one call's arguments. Its other paths are resolved against each.
-const MAX_NAMED_FOLDERS: usize = 1000;
 /// The most findings that are reported. The approver sees the rest in the arguments.
 const MAX_FINDINGS: usize = 10;
 
@@ -39,19 +37,10 @@ pub(super) fn inspect(call: &Inspection, server: &LocalServer, targets: &Targets
 
 struct PathChecker<'a> {
     call: &'a Inspection,
-    server: &'a LocalServer,
-    resolver: Resolver,
+    is_read: bool,
+    locator: Locator<'a>,
     /// The folded names of each of the gateway's own files, as configured and as they resolve.
     home_files: Vec<Vec<String>>,
-    /// The working folder first.
-    bases: Vec<Base>,
-}
-
-/// A folder that a relative path may start from.
-#[derive(PartialEq)]
-struct Base {
-    written: PathBuf,
-    real: PathBuf,
 }
 
 impl<'a> PathChecker<'a> {
@@ -63,59 +52,13 @@ impl<'a> PathChecker<'a> {
         if targets.paths.len() > MAX_PATHS {
             return Err(LimitExceeded);
         }
-        let cwd = server.cwd.as_deref().or(server.own_folder.as_deref());
-        let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
-        let resolver = Resolver::new(cwd.clone());
-        let mut checker =
-            Self { call, server, resolver, home_files: Vec::new(), bases: Vec::new() };
+        let mut locator = Locator::new(server)?;
+        locator.add_named_folders(targets.paths.iter())?;
+        let mut home_files = Vec::new();
         for file in &call.snapshot.home.files {
-            let real = checker.resolver.resolve(&cwd, file)?.end;
-            checker.home_files.extend([folded(file), folded(&real)]);
+            home_files.extend([folded(file), folded(&locator.real(file)?)]);
         }
-        checker.add_base(&cwd, &cwd)?;
-        for setting in &server.settings {
-            let value = setting.split_once('=').map_or(setting.as_str(), |(_, value)| value);
-            checker.add_folder(&cwd, value)?;
-        }
-        // One argument can be the base of another, as a git server's `repo_path` is.
-        let max_bases = checker.bases.len() + MAX_NAMED_FOLDERS;
-        for path in targets.paths.iter().filter(|_| targets.paths.len() > 1) {
-            checker.add_folder(&cwd, path)?;
-            if checker.bases.len() > max_bases {
-                return Err(LimitExceeded);
-            }
-        }
-        Ok(checker)
-    }
-
-    fn add_folder(&mut self, cwd: &Path, text: &str) -> Result<(), LimitExceeded> {
-        let folders = self.expanded(text).into_iter().map(|path| cwd.join(path));
-        folders.filter(|path| path.is_dir()).try_for_each(|folder| self.add_base(cwd, &folder))
-    }
-
-    fn add_base(&mut self, cwd: &Path, folder: &Path) -> Result<(), LimitExceeded> {
-        let base =
-            Base { real: self.resolver.resolve(cwd, folder)?.end, written: normalised(folder) };
-        if !self.bases.contains(&base) {
-            self.bases.push(base);
-        }
-        Ok(())
-    }
-
-    /// `text` as it stands, and with a leading `~`, `~name` or variable for the user's home.
-    fn expanded(&self, text: &str) -> Vec<PathBuf> {
-        let (first, rest) = text.split_once('/').unwrap_or((text, ""));
-        let rest = rest.trim_start_matches('/');
-        let mut paths = vec![PathBuf::from(text)];
-        for home in &self.server.user_homes {
-            if let Some(name) = first.strip_prefix('~') {
-                paths.push(home.join(rest));
-                paths.extend((!name.is_empty()).then(|| home.with_file_name(name).join(rest)));
-            } else if matches!(first, "$HOME" | "${HOME}" | "%USERPROFILE%") {
-                paths.push(home.join(rest));
-            }
-        }
-        paths
+        Ok(Self { call, is_read: call.is_read(), locator, home_files })
     }
 
     fn check(&mut self, argument: &str) -> Result<Option<Finding>, LimitExceeded> {
@@ -126,7 +69,7 @@ impl<'a> PathChecker<'a> {
             let names = normal_names(&reading);
             has_home_name |= home.has_file_named(&names);
             finding = finding.or_else(|| self.check_names(argument, &names, None));
-            for path in self.expanded(&reading) {
+            for path in self.locator.expanded(&reading) {
                 for real_path in self.real_paths(&path, &mut exists)? {
                     let is_linked = |folder: &PathBuf| is_hard_link_into(&real_path, folder);
                     if self.is_in_home(&real_path) || home.files.first().is_some_and(is_linked) {
@@ -150,17 +93,12 @@ impl<'a> PathChecker<'a> {
         exists: &mut bool,
     ) -> Result<Vec<PathBuf>, LimitExceeded> {
         let mut real_paths = Vec::new();
-        let bases = self.bases.iter().take(if path.is_absolute() { 1 } else { usize::MAX });
-        for (index, Base { written, real }) in bases.enumerate() {
-            let mut routes = vec![self.resolver.resolve(real, path)?];
-            if path.iter().any(|name| name == "..") {
-                routes.push(self.resolver.resolve(real, &normalised(&written.join(path)))?);
-            }
+        for Reading { is_from_cwd, base, route } in self.locator.readings(path)? {
             // From a folder that is itself guarded, every word would count as a new file in it.
             let is_likely = path.is_absolute()
-                || (index == 0 && path.to_string_lossy().contains(['.', '/']))
-                || !(self.is_in_home(real) || is_private(&normal_names(&real.to_string_lossy())));
-            for route in routes.into_iter().filter(|route| is_likely || route.exists()) {
+                || (is_from_cwd && path.to_string_lossy().contains(['.', '/']))
+                || !(self.is_in_home(&base) || is_private(&normal_names(&base.to_string_lossy())));
+            if is_likely || route.exists() {
                 *exists |= route.exists();
                 real_paths.extend(route.links.into_iter().chain([route.end]));
             }
@@ -184,8 +122,7 @@ impl<'a> PathChecker<'a> {
             let target = target.map(|target| self.display(target));
             return Some(Finding::PrivateFile { path: path(), target });
         }
-        let area =
-            git_area(names).filter(|&area| area == GitArea::Objects || !self.call.is_read())?;
+        let area = git_area(names).filter(|&area| area == GitArea::Objects || !self.is_read)?;
         Some(Finding::Git(path(), area))
     }
 

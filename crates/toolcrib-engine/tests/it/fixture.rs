@@ -226,7 +226,13 @@ impl TestGate {
 }
 
 pub(crate) fn resolution(decision: Decision) -> Resolution {
-    Resolution { decision, by: "olga".to_owned(), note: None, duration: Duration::from_mins(10) }
+    Resolution {
+        decision,
+        by: "olga".to_owned(),
+        note: None,
+        scope: None,
+        duration: Duration::from_mins(10),
+    }
 }
 
 /// The paused clock moves only when no task has anything left to do.

@@ -11,8 +11,8 @@ use toolcrib_state::toolsets::Export;
 use super::approvals::standing;
 use super::audit::series;
 use super::params::{Call, Removed, parse};
-use super::rules::drafts;
-use super::sources::{logins, reviews};
+use super::rules::{drafts, replay, suggest};
+use super::sources::{logins, profiles, reviews};
 use super::toolsets::{preview, reports, store, transfer};
 use super::workflows::{changes, history, trials};
 use super::{
@@ -20,6 +20,7 @@ use super::{
     rules, secrets, sources, status, tools, toolsets, workflows,
 };
 use crate::login::LoggedOut;
+use crate::runtime::offline;
 
 type Work = BoxFuture<'static, Result<Json>>;
 
@@ -97,6 +98,7 @@ methods! {
     "source.import"      Admin     change sources::import::import:  sources::import::Import => sources::import::Imported;
     "source.planImport"  Admin     read   sources::import::preview: sources::import::Preview => sources::import::Imported;
     "source.impact"      Read      read   sources::impact::get:     sources::impact::Get => sources::impact::Impact;
+    "source.profiles"    Read      read   profiles::list:           profiles::List => profiles::Many;
     "source.update"      Admin     change sources::update:          sources::Update => sources::One;
     "source.remove"      Admin     change sources::remove:          sources::Remove => Removed;
     "source.restart"     Write     change sources::restart:         sources::Restart => sources::One;
@@ -107,6 +109,7 @@ methods! {
     "source.accept"      Admin     change reviews::accept:          reviews::Accept => reviews::Accepted;
 
     "tool.list"          Read      read   tools::list:              tools::List => tools::Many;
+    "tool.export"        Read      read   tools::export:            tools::Export => offline::Catalog;
     "tool.call"          Admin     read   calls::call:              calls::CallTool => calls::Called;
     "policy.explain"     Read      read   calls::explain:           calls::Explain => calls::Explanation;
     "policy.matrix"      Read      read   matrix::get:              matrix::Get => matrix::Matrix;
@@ -128,6 +131,8 @@ methods! {
     "rule.remove"        Admin     change rules::remove:            rules::Remove => rules::Many;
     "rule.check"         Read      read   drafts::check:            drafts::Check => drafts::Checked;
     "rule.try"           Read      read   drafts::try_out:          drafts::Try => calls::Explanation;
+    "rule.replay"        Read      read   replay::replay:           replay::Replay => replay::Replayed;
+    "rule.suggest"       Read      read   suggest::suggest:         suggest::Suggest => suggest::Suggestions;
 
     "approval.list"      Approvals read   approvals::list:          approvals::List => approvals::Many;
     "approval.get"       Approvals read   approvals::get:           approvals::Get => approvals::One;

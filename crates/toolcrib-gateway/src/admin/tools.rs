@@ -1,4 +1,4 @@
-//! `tool.list`: the catalog, whole or as one client is listed it.
+//! `tool.list` and `tool.export`: the catalog, whole or as one client is listed it.
 
 use std::sync::Arc;
 
@@ -9,7 +9,8 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
 
 use super::outcomes::PossibleOutcomes;
-use super::{Context, Result, clients, sources};
+use super::{AdminError, Context, Result, clients, sources};
+use crate::runtime::offline::{Catalog, Entry};
 use crate::runtime::workflows;
 
 /// One tool of the catalog.
@@ -38,6 +39,10 @@ pub struct Tool {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub definition: Option<Json>,
+    /// With `definitions`, the source's own one, if the config describes it otherwise or fixes arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub unshaped: Option<Json>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -124,7 +129,41 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
                 .map(|(possible, access)| possible.outcomes(&snapshot, access, tool)),
             definition_bytes: tool.definition.as_str().len(),
             definition: (params.definitions == Some(true)).then(|| definition.into()),
+            unshaped: (params.definitions == Some(true) && tool.unshaped != tool.definition)
+                .then(|| snapshot.mask().json(tool.unshaped.clone())),
         }
     });
     Ok(Many { tools: tools.collect() })
+}
+
+/// Gives the catalog that `toolcrib rule test` reads. It fails while a source has no tools to give,
+/// since the catalog would look complete.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {}
+
+pub(super) async fn export(context: &Context, _: Export) -> Result<Catalog> {
+    let listed = sources::list(context, sources::List { wait: Some(true) }).await?.sources;
+    if let Some(source) = listed.iter().find(|source| source.tools == 0 && source.cause.is_some()) {
+        let cause = source.cause.as_deref().unwrap_or_default();
+        return Err(AdminError::conflict(format!(
+            "source `{}` has listed no tools: {cause}",
+            source.name
+        ))
+        .hint("repair it, or set `enabled = false` to export the others"));
+    }
+    let snapshot = context.gateway.gate.snapshot();
+    // A definition that awaits review is not for anyone's repository yet.
+    let reviewed = offered(&snapshot).filter(|tool| tool.review.is_none());
+    let tools = reviewed.map(|tool| {
+        let is_workflow = tool.id().source() == workflows::SOURCE;
+        Entry {
+            id: tool.id().to_string(),
+            definition: snapshot.mask().json(tool.unshaped.clone()),
+            effect: is_workflow.then_some(tool.facts.effect),
+            asks: is_workflow.then_some(tool.facts.asks_by_default),
+            calls: tool.declared().to_vec(),
+        }
+    });
+    Ok(Catalog { version: Catalog::VERSION, tools: tools.collect() })
 }

@@ -1,6 +1,7 @@
 //! From a source in the config to exactly what is started, with its references expanded.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
@@ -14,10 +15,13 @@ use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
 use toolcrib_sources::{
     Confinement, FileSettings, Launch, Plan, Program, RunOptions, SourceDriver,
 };
-use toolcrib_state::config::{Config, DurationSpec, OAuthSpec, SandboxSpec, SourceSpec, Variables};
+use toolcrib_state::config::{
+    Config, DurationSpec, OAuthSpec, SandboxSpec, Secrets, SourceSpec, Variables,
+};
 use toolcrib_state::home::{Home, expand_tilde};
 use toolcrib_state::toolsets::backup_path;
 
+use super::shapes;
 use crate::login::{Login, Logins};
 
 pub(super) fn plan(
@@ -29,11 +33,21 @@ pub(super) fn plan(
     logins: &mut Logins,
 ) -> Plan {
     variables.credentials.extend(credentials::in_settings(spec));
+    let mut shaped = settings(name, spec);
+    let unresolved = shapes::apply(&mut shaped, spec, variables).map(|(keys, problem)| {
+        let place: Vec<_> =
+            ["sources", name].into_iter().chain(keys.iter().map(String::as_str)).collect();
+        config.locate(problem.about(&format!("source `{name}` is off")), &place)
+    });
+    let plan_with = |spec: &SourceSpec, launch| plan_of(shaped.clone(), spec, launch);
     let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
         if spec.enabled == Some(false) || spec.shared == Some(false) {
-            return plan_with(name, &spec, Launch::Disabled);
+            return plan_with(&spec, Launch::Disabled);
         }
-        let is_per_session = spec.per_session == Some(true);
+        if let Some(problem) = &unresolved {
+            return plan_with(&spec, Launch::Invalid(problem.clone()));
+        }
+        let is_per_session = spec.is_per_session();
         let mut expansion = Expansion {
             name,
             client,
@@ -48,11 +62,11 @@ pub(super) fn plan(
             Ok((driver, expansion.has_folder.then(|| home.empty_folder(name)).transpose()?))
         });
         match launch {
-            Ok((driver, None)) => plan_with(name, &spec, Launch::Driver(driver)),
+            Ok((driver, None)) => plan_with(&spec, Launch::Driver(driver)),
             Ok((driver, Some(empty))) => {
-                plan_with(name, &spec, Launch::Driver(driver)).needing_folder(&empty)
+                plan_with(&spec, Launch::Driver(driver)).needing_folder(&empty)
             }
-            Err(problem) => plan_with(name, &spec, Launch::Invalid(problem)),
+            Err(problem) => plan_with(&spec, Launch::Invalid(problem)),
         }
     };
     let mut plan = plan_for(None, spec.clone());
@@ -62,8 +76,14 @@ pub(super) fn plan(
     plan
 }
 
-/// The plan of a source that is started by `launch`.
+/// The plan of a source that is started by `launch`, without any secret.
 pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
+    let mut settings = settings(name, spec);
+    shapes::apply(&mut settings, spec, &mut Variables::new(&Secrets::default()));
+    plan_of(settings, spec, launch)
+}
+
+fn plan_of(settings: SourceSettings, spec: &SourceSpec, launch: Launch) -> Plan {
     let options = RunOptions {
         start_timeout: spec.start_timeout_seconds.map(DurationSpec::seconds),
         lazy: spec.lazy == Some(true) && spec.root.is_none(),
@@ -72,7 +92,7 @@ pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
         pin: spec.pin,
     };
     let credentials = [json!(spec.env), json!(spec.headers), json!(spec.oauth)];
-    Plan::new(settings(name, spec), options, launch, &credentials)
+    Plan::new(settings, options, launch, &credentials)
 }
 
 fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
@@ -84,12 +104,13 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         read_approval: spec.read_approval.unwrap_or(default.read_approval),
         write_approval: spec.write_approval.unwrap_or(default.write_approval),
         trust_hints: spec.trust_hints.unwrap_or(default.trust_hints),
+        profile: spec.profile().map(|profile| Arc::new(profile.clone().started_with(&spec.args))),
         effects: spec.effects.iter().map(|(name, effect)| (Pattern::new(name), *effect)).collect(),
         tags: spec.tags.iter().map(|(tag, names)| (tag.clone(), patterns(names))).collect(),
         timeout: spec.timeout_seconds.map_or(default.timeout, DurationSpec::seconds),
         task_timeout: spec.timeout_seconds.map_or(default.task_timeout, DurationSpec::seconds),
-        sharing: match (spec.per_session, spec.per_client) {
-            (Some(true), _) => Sharing::PerSession,
+        sharing: match (spec.is_per_session(), spec.per_client) {
+            (true, _) => Sharing::PerSession,
             (_, Some(true)) => Sharing::PerClient,
             _ => Sharing::Shared,
         },

@@ -109,7 +109,7 @@ impl Label {
 }
 
 /// Split at punctuation, at digits, and where a capital follows a small letter.
-fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+pub(crate) fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     let is_one_word = |a: &u8, b: &u8| {
         a.is_ascii_alphabetic() == b.is_ascii_alphabetic()
             && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
@@ -123,6 +123,16 @@ fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
 pub struct Labels(HashMap<String, Label>);
 
 impl Labels {
+    /// Whether the argument `name` is a file or a folder.
+    pub fn is_path(&self, name: &str) -> bool {
+        self.get(name) == Label::Path
+    }
+
+    /// Whether it is a URL or a host.
+    pub fn is_host(&self, name: &str) -> bool {
+        self.get(name).names_host()
+    }
+
     /// Reads an input schema. Its depth was already bounded when the tool was listed.
     pub fn of(schema: &Json) -> Self {
         let mut labels = HashMap::new();

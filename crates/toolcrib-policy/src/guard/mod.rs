@@ -11,8 +11,8 @@ use std::fmt;
 
 pub use destination::Destination;
 pub use diff::{may_hold_diff, withhold_diffs};
-pub(crate) use label::Label;
 pub use label::Labels;
+pub(crate) use label::{Label, words};
 pub(crate) use path::is_path;
 pub use path::{GitArea, git_area, normal_names, path_readings};
 pub use targets::{MAX_HOSTS, MAX_PATHS, Targets, Watchlist};
@@ -20,7 +20,7 @@ pub use targets::{MAX_HOSTS, MAX_PATHS, Targets, Watchlist};
 use crate::Outcome;
 
 /// A guard, by the name that settings, `explain` and the log use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Guard {
     /// Blocks a local server's access to toolcrib's own files and address. It is always on.
@@ -47,6 +47,15 @@ impl Guards {
     pub const NONE: Self = Self { private_files: false, keys: false, destinations: false };
     /// The default of every source.
     pub const ALL: Self = Self { private_files: true, keys: true, destinations: true };
+
+    pub fn is_on(self, guard: Guard) -> bool {
+        match guard {
+            Guard::Home => true,
+            Guard::PrivateFiles => self.private_files,
+            Guard::Keys => self.keys,
+            Guard::Destinations => self.destinations,
+        }
+    }
 }
 
 /// What a guard found in a call.
@@ -72,6 +81,8 @@ pub enum Finding {
     /// This host is new for the caller.
     Host(String),
     TooManyHosts,
+    /// The log says that this guard found something, in a call that is being replayed.
+    Logged(Guard),
 }
 
 impl Finding {
@@ -81,6 +92,7 @@ impl Finding {
             Self::PrivateFile { .. } | Self::Git(..) => Guard::PrivateFiles,
             Self::Key(_) | Self::Marker => Guard::Keys,
             Self::Host(_) | Self::TooManyHosts => Guard::Destinations,
+            Self::Logged(guard) => *guard,
         }
     }
 
@@ -100,6 +112,7 @@ impl Finding {
             Self::Marker => "may overwrite a key".to_owned(),
             Self::Host(host) => format!("new host {host}"),
             Self::TooManyHosts => "many hosts".to_owned(),
+            Self::Logged(guard) => format!("the {guard} guard"),
         }
     }
 
@@ -108,7 +121,7 @@ impl Finding {
     }
 
     /// Whether an `allow` rule lifts it. Allowing a tool that fetches implies hosts, but never keys.
-    pub(crate) fn yields_to_rules(&self) -> bool {
+    pub fn yields_to_rules(&self) -> bool {
         self.guard() == Guard::Destinations
     }
 }
@@ -148,6 +161,7 @@ impl fmt::Display for Finding {
                  carry there anything that the agent has read"
             ),
             Self::TooManyHosts => write!(f, "the call names more than {MAX_HOSTS} hosts"),
+            Self::Logged(_) => f.write_str("it applied when the call was made"),
         }
     }
 }

@@ -36,7 +36,7 @@ impl Peer for Upstream {
     ) -> Result<Reply, RequestError> {
         let (method, params) = match call.operation().clone() {
             Operation::CallTool => {
-                let (name, definition) = (call.tool().id().name(), &call.tool().definition);
+                let (name, definition) = (call.tool().id().name(), &call.tool().unshaped);
                 let call = ToolCall { name, arguments: call.arguments(), definition, requester };
                 return self.call_tool(call).await.map(Reply::Result);
             }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use toml_edit::visit::Visit;
 use toml_edit::{Document, Formatted, Item, TableLike};
 use toolcrib_engine::{Problem, credentials, line_at};
@@ -38,11 +39,7 @@ impl Config {
             let problem = Problem::new("this config was written by a newer toolcrib");
             return Err(place(problem.hint("upgrade toolcrib"), version.span()));
         }
-        let reader = toml_edit::de::Deserializer::from(document.clone());
-        let mut spec = serde_path_to_error::deserialize(reader).map_err(|error| {
-            let (key, error) = (error.path().to_string(), error.inner());
-            place(parse_errors::schema_error(error.message(), &key), error.span())
-        })?;
+        let mut spec = deserialize(&document, path)?;
         migrate(&mut spec);
 
         let mut config =
@@ -125,4 +122,22 @@ impl Config {
         }
         found
     }
+}
+
+/// Reads another TOML file of ours, with errors that name the line as the config's do.
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Problem> {
+    let document = Document::parse(text.to_owned());
+    deserialize(&document.map_err(|error| parse_errors::syntax_error(&error, text, path))?, path)
+}
+
+fn deserialize<T: DeserializeOwned>(
+    document: &Document<String>,
+    path: &Path,
+) -> Result<T, Problem> {
+    let reader = toml_edit::de::Deserializer::from(document.clone());
+    serde_path_to_error::deserialize(reader).map_err(|error| {
+        let (key, error) = (error.path().to_string(), error.inner());
+        let line = error.span().map(|span| line_at(document.raw(), span.start));
+        parse_errors::schema_error(error.message(), &key).at(path, line)
+    })
 }

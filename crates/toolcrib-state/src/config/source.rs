@@ -4,10 +4,12 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_policy::Effect;
+use serde_json::Value;
 use toolcrib_policy::guard::Guards;
+use toolcrib_policy::{Effect, Profile};
 
-use super::{DurationSpec, OAuthSpec};
+use super::{DurationSpec, OAuthSpec, ProfileSpec, ShapeSpec};
+use crate::profiles;
 
 /// Where tools come from. Exactly one of `command`, `url` and `root` is set.
 #[serde_with::skip_serializing_none]
@@ -34,6 +36,9 @@ pub struct SourceSpec {
     pub headers: IndexMap<String, String>,
     /// How it logs in there, where the defaults do not do.
     pub oauth: Option<OAuthSpec>,
+    /// The profile of a well-known server, which gives its tools' effects. `source.add` sets it by the
+    /// package or URL, unless it is `false`.
+    pub profile: Option<ProfileSpec>,
     /// Settings that differ by client. Each of these clients has its own process or connection.
     pub clients: IndexMap<String, SourceClientSpec>,
     /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
@@ -41,7 +46,8 @@ pub struct SourceSpec {
     /// `true` gives every client, subject and set of roots its own process or connection.
     pub per_client: Option<bool>,
     /// `true` gives every running agent its own, started in its folder and ended with it. The
-    /// other settings can then name that folder as `${session:folder}`.
+    /// other settings can then name that folder as `${session:folder}`. The default where the
+    /// profile says that the server is not stateless.
     pub per_session: Option<bool>,
     /// The folder of a file source.
     pub root: Option<String>,
@@ -64,6 +70,10 @@ pub struct SourceSpec {
     /// Switches guards off.
     #[serde(default, skip_serializing_if = "GuardsSpec::is_empty")]
     pub guards: GuardsSpec,
+    /// Arguments that the gateway supplies, for every tool that has one of that name.
+    pub fixed: IndexMap<String, Value>,
+    /// Other names, descriptions and fixed arguments, by the tool's own name.
+    pub tools: IndexMap<String, ShapeSpec>,
     /// Effects by tool name or glob.
     pub effects: IndexMap<String, Effect>,
     /// Tags, each with the tool names or globs that get it.
@@ -168,6 +178,16 @@ impl SourceSpec {
             (None, Some(_)) => SourceKind::Http,
             (None, None) => SourceKind::Files,
         }
+    }
+
+    pub fn profile(&self) -> Option<&'static Profile> {
+        let Some(ProfileSpec::Named(name)) = &self.profile else { return None };
+        profiles::all().get(name.as_str())
+    }
+
+    pub fn is_per_session(&self) -> bool {
+        let holds_state = || self.profile().is_some_and(|profile| !profile.stateless);
+        self.per_session.unwrap_or_else(|| self.per_client != Some(true) && holds_state())
     }
 
     /// The source as it is for a client with these settings of its own.

@@ -4,7 +4,7 @@ use http::uri::Authority;
 use toolcrib_engine::Problem;
 use toolcrib_policy::{Effect, Pattern};
 
-use super::{Config, DurationSpec, SourceKind, SourceSpec};
+use super::{Config, DurationSpec, SourceKind, SourceSpec, shape};
 
 const MAX_NAME_LEN: usize = 64;
 /// These must not get the effect `read`, which would put them in every read-only toolset.
@@ -60,6 +60,10 @@ impl Config {
             check_source(source).map_err(|(key, problem)| {
                 self.locate(problem.about(&format!("source `{name}`")), &["sources", name, key])
             })?;
+            if let Some((keys, problem)) = shape::fault(source) {
+                let place = [&["sources", name.as_str()], keys.as_slice()].concat();
+                return Err(self.locate(problem.about(&format!("source `{name}`")), &place));
+            }
         }
         for (name, client) in &spec.clients {
             check_name("client", name)

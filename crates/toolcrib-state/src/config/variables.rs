@@ -49,7 +49,7 @@ impl<'a> Variables<'a> {
                 FOLDER => {
                     return Err(Problem::new("`${session:folder}` cannot stand here").hint(
                         "it takes `per_session = true`, and goes in `command`, `args`, `env`, \
-                         `cwd`, `sandbox`, `url`, `headers` or `root`",
+                         `cwd`, `sandbox`, `url`, `headers` or `root`, or in any source's `fixed`",
                     ));
                 }
                 _ => self.look_up(reference, is_secret)?,

@@ -111,6 +111,23 @@ impl Definitions {
         .await
     }
 
+    /// `config` and the toolsets that it names in `home`, without any secret, token or workflow.
+    pub fn of_config(config: Config, home: &Home) -> Result<Self, Problem> {
+        Ok(Self {
+            toolsets: Arc::new(HomeFiles::on_disk(home).toolsets(&config.spec.server)?),
+            config: Arc::new(config),
+            secrets: Arc::default(),
+            workflows: Arc::default(),
+            admin_token: None,
+            tokens: Vec::new(),
+            problems: Vec::new(),
+            unsettled: Vec::new(),
+            nodes_admin_tokens: Vec::new(),
+            store_credentials: Vec::new(),
+            store_url: None,
+        })
+    }
+
     /// Why the files, as they are now, would not be put in force.
     pub fn problems_on_disk(home: &Home) -> Vec<Problem> {
         let files = HomeFiles::on_disk(home);

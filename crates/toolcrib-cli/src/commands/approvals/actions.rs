@@ -1,7 +1,10 @@
 //! Lists, shows and decides approvals, for the subcommands and for `watch`.
 
+use serde_json::json;
 use toolcrib_engine::{Decision, Problem, State, Status, caller};
-use toolcrib_gateway::admin::approvals::{Approval, List, Many, One, Resolve};
+use toolcrib_gateway::admin::approvals::{
+    Approval, Get, List, Many, NO_SCOPES, One, Resolve, Similar,
+};
 
 use crate::commands::{Admin, Outcome, output};
 
@@ -22,10 +25,43 @@ pub(super) async fn resolve(admin: &Admin, resolution: Resolve) -> Outcome {
     admin.show(admin.call(resolution).await?, |One { approval }| {
         let caller = caller(&approval.client, approval.subject.as_deref());
         output::line(format!("{done} for {caller}: {}", approval.description));
+        let scope = approval.answer.as_ref().and_then(|answer| answer.scope);
+        if let Some(taken) = approval.similar.iter().find(|similar| Some(similar.scope) == scope) {
+            output::line(format!("Also allowed: {}", taken.description));
+        }
         if approval.answer.is_some_and(|answer| answer.decision == Decision::AllowHost) {
             output::line(format!("From now on it may reach {}.", output::list(&approval.hosts)));
         }
     })
+}
+
+/// Decides nothing.
+pub(super) async fn list_scopes(admin: &Admin, id: String) -> Outcome {
+    let approval = admin.call(Get { id: id.clone() }).await?.approval;
+    if approval.state != State::Pending {
+        return Err(Problem::new(format!(
+            "approval {id} is no longer pending: {}",
+            state(&approval)
+        )));
+    }
+    admin.show(json!({"similar": approval.similar}), |_| {
+        let row = |similar: &Similar| {
+            [similar.scope.to_string(), lifetime(similar), similar.description.clone()]
+        };
+        let empty = format!("No scope is on offer: {NO_SCOPES}.");
+        output::table(["SCOPE", "UP TO", "COVERS"], approval.similar.iter().map(row), &empty);
+        let next = if approval.similar.is_empty() { "" } else { " --similar SCOPE" };
+        output::note(format!(
+            "The call still waits. To allow it: toolcrib approvals allow {id}{next}"
+        ));
+    })
+}
+
+pub(super) fn lifetime(similar: &Similar) -> String {
+    match usize::try_from(similar.for_seconds / 3600).unwrap_or_default() {
+        hours @ ..48 => output::count(hours, "hour"),
+        hours => output::count(hours / 24, "day"),
+    }
 }
 
 pub(super) fn show(approval: &Approval) {

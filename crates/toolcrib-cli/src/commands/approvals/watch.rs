@@ -9,7 +9,7 @@ use toolcrib_engine::{Decision, Problem, State};
 use toolcrib_gateway::admin::approvals::{Approval, Get, Resolve};
 use toolcrib_json::Json;
 
-use super::actions::{list, resolve, show};
+use super::actions::{lifetime, list, resolve, show};
 use crate::commands::admin::Outage;
 use crate::commands::{Admin, DONE, Outcome, input, output};
 
@@ -106,11 +106,17 @@ async fn ask(reader: &mut LineReader, approval: &Approval) -> Result<Option<Reso
     } else {
         String::new()
     };
-    let choices =
-        format!("[y] allow once  [a] always{host}  [t] this tool for a time  [n] deny  [s] skip: ");
+    let scopes = (1..).zip(&approval.similar).map(|(key, similar): (usize, _)| {
+        let (lifetime, covered) = (lifetime(similar), &similar.description);
+        format!("[{key}] allow, and for up to {lifetime}: {covered}\n")
+    });
+    let scopes: String = scopes.collect();
+    let choices = format!(
+        "{scopes}[y] allow once  [a] always{host}  [t] this tool for a time  [n] deny  [s] skip: "
+    );
     let resolution = |decision, note, duration: Option<Duration>| {
         let for_seconds = duration.map(|duration| duration.as_secs());
-        Ok(Some(Resolve { id: id.clone(), decision, note, for_seconds }))
+        Ok(Some(Resolve { id: id.clone(), decision, note, scope: None, for_seconds }))
     };
     loop {
         match reader.answer(&choices).await?.to_lowercase().as_str() {
@@ -126,7 +132,19 @@ async fn ask(reader: &mut LineReader, approval: &Approval) -> Result<Option<Reso
                 return resolution(Decision::Deny, note, None);
             }
             "s" | "skip" => return Ok(None),
-            _ => {}
+            typed => {
+                let index = typed.parse::<usize>().ok().and_then(|key| key.checked_sub(1));
+                if let Some(similar) = index.and_then(|index| approval.similar.get(index)) {
+                    let (decision, scope) = (Decision::AllowSimilar, Some(similar.scope));
+                    return Ok(Some(Resolve {
+                        id: id.clone(),
+                        decision,
+                        note: None,
+                        scope,
+                        for_seconds: None,
+                    }));
+                }
+            }
         }
     }
 }

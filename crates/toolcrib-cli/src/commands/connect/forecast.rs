@@ -10,6 +10,7 @@ use toolcrib_gateway::admin::tools::{self, Tool};
 use toolcrib_gateway::import::Baseline;
 use toolcrib_policy::{Effect, Outcome};
 use toolcrib_state::config::SourceKind;
+use toolcrib_state::profiles::detect;
 
 use crate::apps::Connection;
 use crate::commands::{Admin, output};
@@ -45,8 +46,9 @@ pub(super) fn count(listed: &[Tool], sources: &[&sources::Source]) -> Counts {
     Counts { run, ask, hidden: listed.len() - run - ask + unlisted.sum::<usize>() }
 }
 
-/// The sources whose tools need approval only because none of them has hints.
-pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
+/// The sources whose tools need approval only because none of them has hints. One that has a profile,
+/// or could have, is left out: the profile tells its reads from its merges and deletions.
+pub(super) fn unhinted(listed: &[Tool], all: &[sources::Source]) -> Vec<String> {
     let is_silent = |tool: &Tool| {
         let hints =
             tool.definition.as_ref().and_then(|definition| definition.get("annotations")?.object());
@@ -57,7 +59,13 @@ pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
     let sources: BTreeSet<_> = asking.map(|tool| &tool.source).collect();
     let is_unhinted =
         |name: &&String| listed.iter().filter(|tool| tool.source == **name).all(is_silent);
-    sources.into_iter().filter(is_unhinted).cloned().collect()
+    let is_known = |name: &String| {
+        all.iter().any(|source| {
+            source.name == *name
+                && (source.settings.profile().is_some() || detect(&source.settings).is_some())
+        })
+    };
+    sources.into_iter().filter(is_unhinted).filter(|name| !is_known(name)).cloned().collect()
 }
 
 /// For a client that has no sources. A project's may all be granted user-wide.
@@ -87,9 +95,11 @@ pub(super) fn warn_unless_imported(
 }
 
 pub(super) fn print_warnings(sources: &[&sources::Source]) {
-    let shared = sources
-        .iter()
-        .filter(|source| source.kind == SourceKind::Stdio && source.settings.per_session.is_none());
+    let shared = sources.iter().filter(|source| {
+        source.kind == SourceKind::Stdio
+            && source.settings.per_session.is_none()
+            && source.settings.profile().is_none()
+    });
     for source in shared {
         output::note(format!(
             "All sessions share `{0}`. To give each its own, in its folder: \
@@ -98,6 +108,7 @@ pub(super) fn print_warnings(sources: &[&sources::Source]) {
         ));
     }
     for source in sources {
+        output::note_profile(source);
         let (name, settings) = (&source.name, json!(source.settings).to_string());
         let references =
             settings.replace("$${", "").replace("${secret:", "").replace("${session:", "");

@@ -82,7 +82,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         |source: &&Source| scopes.iter().any(|scope| baseline.came_from(&source.name, scope));
     let sources: Vec<_> = all.iter().filter(is_granted).collect();
     let mut listed = tools_of(admin, &report.client).await?;
-    report.unhinted = unhinted(&listed);
+    report.unhinted = unhinted(&listed, &all);
     if !report.unhinted.is_empty() {
         say(
             admin,

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Answer, Decision, Resolution, ResolveError, State, Status, blocking};
+use toolcrib_engine::{
+    Answer, Decision, Offer, Resolution, ResolveError, SimilarScope, State, Status, blocking,
+};
 use toolcrib_json::Json;
 use toolcrib_state::database::{ApprovalFilter, Page, Paging};
 
@@ -17,6 +19,8 @@ use crate::auth::ADMIN;
 
 const MAX_NOTE_BYTES: usize = 4000;
 const MAX_STANDING_TTL: Duration = Duration::from_hours(366 * 24);
+pub const NO_SCOPES: &str = "none is offered for code or SQL, for a workflow, where a guard asks, or \
+    for a path that is protected or outside the project";
 const SELF_APPROVAL: &str = "this gateway is set not to let people allow their own calls";
 
 /// A call that needs, or needed, a person.
@@ -48,6 +52,9 @@ pub struct Approval {
     /// The new hosts that it reaches, which `allow-host` remembers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
+    /// The scopes that `allow-similar` can take, the most useful first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar: Vec<Similar>,
     /// Why it was held, and later why it ended.
     pub reasons: Vec<String>,
     /// Those of `reasons` that a guard gave.
@@ -59,6 +66,28 @@ pub struct Approval {
     pub answer: Option<Answer>,
     pub created_at_ms: i64,
     pub expires_at_ms: i64,
+}
+
+/// A scope of calls like this one.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "SimilarCalls")]
+pub struct Similar {
+    pub scope: SimilarScope,
+    /// What it covers, in words.
+    pub description: String,
+    /// How long it lasts by default. One for a session also ends with that.
+    pub for_seconds: u64,
+}
+
+impl From<&Offer> for Similar {
+    fn from(Offer { scope, description, .. }: &Offer) -> Self {
+        Self {
+            scope: *scope,
+            description: description.clone(),
+            for_seconds: scope.lifetime().as_secs(),
+        }
+    }
 }
 
 impl From<&toolcrib_engine::Approval> for Approval {
@@ -75,6 +104,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
             diff: stored.diff.clone(),
             edits: Vec::new(),
             hosts: stored.hosts.clone(),
+            similar: stored.similar.iter().map(Into::into).collect(),
             reasons: stored.record.reasons.clone(),
             guard_reasons: stored.guard_reasons.clone(),
             state: stored.state,
@@ -167,18 +197,30 @@ pub struct Resolve {
     pub decision: Decision,
     /// With `deny`, it reaches the model.
     pub note: Option<String>,
-    /// How long `allow-tool` lasts, which needs it. At most a year.
+    /// For `allow-similar`, which needs it: one of the approval's `similar`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<SimilarScope>,
+    /// How long `allow-tool` lasts, which needs it, or `allow-similar`. At most a year.
     pub for_seconds: Option<u64>,
 }
 
 pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
-    let Resolve { id, decision, note, for_seconds } = params;
+    let Resolve { id, decision, note, scope, for_seconds } = params;
+    if scope.is_some() != (decision == Decision::AllowSimilar) {
+        return Err(Resolve::invalid(
+            "scope",
+            "allow-similar needs it, and no other decision takes it",
+        ));
+    }
     let is_valid = |duration: Duration| !duration.is_zero() && duration <= MAX_STANDING_TTL;
     let duration = match (decision, for_seconds.map(Duration::from_secs)) {
-        (Decision::AllowTool, Some(duration)) if is_valid(duration) => Ok(duration),
+        (Decision::AllowTool | Decision::AllowSimilar, Some(duration)) if is_valid(duration) => {
+            Ok(duration)
+        }
         (Decision::AllowTool, _) => Err("allow-tool needs a time, from 1 second to a year"),
-        (_, Some(_)) => Err("goes only with allow-tool"),
-        (_, None) => Ok(Duration::ZERO),
+        (Decision::AllowSimilar, Some(_)) => Err("must be from 1 second to a year"),
+        (_, Some(_)) => Err("goes only with allow-tool or allow-similar"),
+        (_, None) => Ok(scope.map_or(Duration::ZERO, SimilarScope::lifetime)),
     };
     let duration = duration.map_err(|cause| Resolve::invalid("forSeconds", cause))?;
     if note.as_ref().is_some_and(|note| note.len() > MAX_NOTE_BYTES) {
@@ -192,7 +234,8 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
     let note = note
         .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
         .filter(|note| !note.is_empty());
-    let resolution = Resolution { decision, by: context.operator.name.clone(), note, duration };
+    let resolution =
+        Resolution { decision, by: context.operator.name.clone(), note, scope, duration };
     match gate.approvals().resolve(&id, resolution).await {
         Ok(approval) => Ok(One::from(&approval)),
         Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
@@ -201,6 +244,15 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
         }
         Err(error @ ResolveError::NoHost) => {
             Err(AdminError::new(Code::InvalidRequest, error.to_string()))
+        }
+        Err(ref error @ ResolveError::NotOffered(ref offered)) => {
+            let names: Vec<_> = offered.iter().map(ToString::to_string).collect();
+            let hint = if names.is_empty() {
+                NO_SCOPES.to_owned()
+            } else {
+                format!("it offers: {}", names.join(", "))
+            };
+            Err(AdminError::new(Code::InvalidRequest, error.to_string()).hint(hint))
         }
         Err(ResolveError::Store(error)) => Err(error.into()),
         Err(ResolveError::Settled(approval)) => {

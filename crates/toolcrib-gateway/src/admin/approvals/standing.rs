@@ -28,8 +28,11 @@ pub struct Standing {
     /// The host that `allow-host` covers, for any tool. `tool` is then where it was asked about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// What `allow-similar` covers, in words. `tool` is then where it was asked about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub similar: Option<String>,
     pub answer: Answer,
-    /// When `allow-tool` ends.
+    /// When `allow-tool` or `allow-similar` ends.
     pub expires_at_ms: Option<i64>,
 }
 
@@ -64,6 +67,7 @@ pub(crate) async fn list(context: &Context, List { after, limit }: List) -> Resu
         tool: stored.tool,
         arguments: stored.arguments,
         host: stored.host,
+        similar: stored.similar,
         answer: stored.answer,
         expires_at_ms: stored.expires_at_ms,
     };
@@ -76,7 +80,7 @@ pub(crate) async fn list(context: &Context, List { after, limit }: List) -> Resu
 }
 
 /// Revokes a standing approval, or one that was given and has not been used yet, together with the
-/// standing one that allowed it. The id of an approval that allowed several hosts revokes them all.
+/// standing one that allowed it. The id of an approval that allowed several hosts or recipients revokes them all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Revoke {

@@ -9,7 +9,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Rule, RuleSpec};
 
 use crate::admin::calls::{self, Explanation};
-use crate::admin::{Call, Context, Result, clients, tools};
+use crate::admin::{Call, Context, Result, tools};
 use crate::runtime::problems;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
@@ -89,17 +89,20 @@ pub(crate) struct Try {
 
 pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
     let Try { rules, client, subject, folder, tool, arguments } = params;
-    let compile = |(number, spec)| {
-        let refuse = |error| Try::invalid("rules", &format!("rule {number}: {error}"));
-        Rule::compile(number, spec).map(Arc::new).map_err(refuse)
-    };
-    let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
+    let rules = compile::<Try>(rules)?;
     let request = calls::request(context, client, tool, arguments).await?;
 
     let in_force = context.gateway.in_force();
-    let real = &in_force.snapshot;
-    let draft =
-        real.with_draft_rules(clients::access(real, &request.client)?.client.clone(), rules);
+    let draft = in_force.snapshot.with_rules(rules);
     let session = calls::session_in(context, folder).await?;
     calls::explanation(context, &in_force.setup, Arc::new(draft), subject, session, request).await
+}
+
+/// The `rules` of the method `C`.
+pub(super) fn compile<C: Call>(rules: Vec<RuleSpec>) -> Result<Vec<Arc<Rule>>> {
+    let compile = |(number, spec)| {
+        let refuse = |error| C::invalid("rules", &format!("rule {number}: {error}"));
+        Rule::compile(number, spec).map(Arc::new).map_err(refuse)
+    };
+    (1..).zip(rules).map(compile).collect()
 }

@@ -1,6 +1,9 @@
 //! `rule.*`. A rule is known by its number, its place in `toolcrib.toml` from 1.
 
 pub(super) mod drafts;
+mod history;
+pub mod replay;
+pub mod suggest;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -53,7 +53,7 @@ pub(crate) struct SupposedTool {
     /// The key of `effects` that stands for this tool alone.
     pub pattern: String,
     pub effect: Effect,
-    /// The effect by the source's own word.
+    /// The effect by its profile, or else by the source's own word.
     pub claimed: Effect,
 }
 
@@ -78,12 +78,13 @@ pub(crate) async fn get(context: &Context, Get { name, patch, logout }: Get) -> 
     let in_force = gateway.in_force();
     let old = sources::spec_of(&in_force.setup.definitions.config, &name)?;
     let shown = settings::hidden(old, in_force.snapshot.mask());
-    let spec = settings::patched(Get::METHOD, &patch, old, &shown)?;
+    let spec =
+        sources::profiles::detected(old, settings::patched(Get::METHOD, &patch, old, &shown)?);
     let impact = blocking(move || {
         let before = &*in_force.snapshot;
         let rules = in_force.setup.definitions.config.rules.clone();
         let entries = entries_under(&source, &spec);
-        let tools = tools_after(&source, &entries);
+        let tools = tools_after(&source, &spec, &entries);
         let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
         let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
         let catalog = others.cloned().chain(entries).collect();
@@ -106,8 +107,13 @@ fn entries_under(source: &Supervisor, spec: &SourceSpec) -> Vec<Arc<Tool>> {
     source.entries_under(&plan_with(&source.plan().settings.name, spec, Launch::Disabled))
 }
 
-fn tools_after(source: &Supervisor, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
-    let trusting = SourceSpec { pin: Some(false), ..SourceSpec::default() };
+fn tools_after(source: &Supervisor, spec: &SourceSpec, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
+    let trusting = SourceSpec {
+        pin: Some(false),
+        profile: spec.profile.clone(),
+        args: spec.args.clone(),
+        ..SourceSpec::default()
+    };
     let claims = entries_under(source, &trusting);
     let tools = entries.iter().filter(|tool| !tool.id().is_stand_in());
     let describe = |tool: &Arc<Tool>| {

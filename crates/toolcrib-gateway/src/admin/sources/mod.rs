@@ -5,6 +5,7 @@ pub(super) mod impact;
 pub(super) mod import;
 pub mod login_status;
 pub mod logins;
+pub mod profiles;
 pub mod reviews;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use toolcrib_engine::credentials::Mark;
 use toolcrib_engine::{Mask, Problem, visible_line};
 use toolcrib_sources::{CopyStatus, Health, LogLine, Supervisor, WaitMode};
 use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
+use toolcrib_state::profiles::detect;
 
 use super::{AdminError, Call, Context, Patch, Removed, Result, revision, settings};
 
@@ -51,6 +53,12 @@ pub struct Source {
     pub sessions: Vec<Session>,
     /// Its login and its clients' own, if it can take any.
     pub logins: Vec<login_status::Summary>,
+    /// Whether each session has its own, by its settings or its profile.
+    #[serde(default)]
+    pub per_session: bool,
+    /// The profile of its package or URL, if its settings have no `profile`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggested_profile: Option<String>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
     pub settings: SourceSpec,
     /// Changes with `settings`.
@@ -139,6 +147,8 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         clients: source.own_health().into_iter().map(own).collect(),
         sessions: source.copies().into_iter().map(session).collect(),
         logins: login_status::of(&in_force.setup, source),
+        per_session: spec.is_per_session(),
+        suggested_profile: detect(spec).filter(|_| spec.profile.is_none()).map(str::to_owned),
         revision: revision::of(&settings),
         settings,
     })
@@ -237,6 +247,7 @@ pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add)
         return Err(AdminError::exists("a source"));
     }
     let blank = SourceSpec::default();
+    let settings = profiles::detected(&blank, settings);
     let next =
         settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets).await?;
     // A source of this name may have been removed by hand.
@@ -268,7 +279,7 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let old = spec_of(&config.value, &name)?;
     let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
     revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
-    let new = settings::patched(Update::METHOD, &patch, old, &shown)?;
+    let new = profiles::detected(old, settings::patched(Update::METHOD, &patch, old, &shown)?);
     let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
     config.save(next).await?;
     edit.apply().await?;

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
-use toolcrib_state::config::{DurationSpec, SourceSpec};
+use toolcrib_state::config::{DurationSpec, ProfileSpec, SourceSpec};
+use toolcrib_state::profiles;
 
 use super::access::Access;
 use super::references::References;
@@ -78,8 +79,10 @@ impl Entry {
         if reader.references.app == Some(App::OpenCode) {
             spec.start_timeout_seconds = spec.timeout_seconds;
         }
+        spec.profile = profiles::detect(&spec).map(|name| ProfileSpec::Named(name.to_owned()));
         // An app starts a local server for each of its sessions.
-        let is_per_session = spec.command.is_some() || reader.references.uses_session_folder;
+        let is_per_session = (spec.command.is_some() && !can_be_shared(&spec))
+            || reader.references.uses_session_folder;
         spec.per_session = is_per_session.then_some(true);
         let access = switches::take(&mut reader.fields)?;
         let unread = reader.fields.into_iter().filter(|(_, value)| is_set(value));
@@ -291,4 +294,19 @@ fn is_set(value: &Value) -> bool {
         Value::Object(fields) => !fields.is_empty(),
         Value::Bool(true) | Value::Number(_) => true,
     }
+}
+
+/// Whether the server holds nothing of a session's, and is started the same in every folder.
+fn can_be_shared(spec: &SourceSpec) -> bool {
+    let mut words = spec.command.iter().chain(&spec.args).chain(spec.env.values());
+    let is_relative = |word: &String| {
+        let value = word.rsplit('=').next().unwrap_or_default();
+        ["./", "../", ".\\", "..\\", ".env", ".venv", "venv", "node_modules"]
+            .iter()
+            .any(|start| value.starts_with(start))
+            || value == "."
+    };
+    spec.profile().is_some_and(|profile| profile.stateless)
+        && spec.cwd.is_none()
+        && !words.any(is_relative)
 }

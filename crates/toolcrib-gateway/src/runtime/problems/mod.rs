@@ -1,6 +1,7 @@
 //! Everything that is wrong or suspect right now, for `check`, the log and the console.
 
 mod rules;
+mod shapes;
 mod workflows;
 
 use std::collections::HashSet;
@@ -84,6 +85,9 @@ impl Checker<'_> {
             self.report(problem.hint(hint), &place);
         }
 
+        for (keys, problem) in shapes::find(&plan.settings, &tools) {
+            self.report(problem, &[&place, keys.as_slice()].concat());
+        }
         let effects = plan.settings.effects.iter().map(|(pattern, _)| ("effects", pattern));
         let tags = plan.settings.tags.iter().flat_map(|(_, patterns)| patterns);
         for (key, pattern) in effects.chain(tags.map(|pattern| ("tags", pattern))) {

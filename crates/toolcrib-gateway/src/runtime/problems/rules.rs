@@ -114,12 +114,13 @@ fn argument_names(tool: &Tool) -> Option<Vec<String>> {
     if tool.id().is_stand_in() {
         return Some(STAND_IN_ARGUMENTS.map(str::to_owned).to_vec());
     }
-    let schema = tool.definition.get("inputSchema")?.object()?;
+    let schema = tool.unshaped.get("inputSchema")?.object()?;
     let is_composed =
         ["$ref", "allOf", "anyOf", "oneOf", "patternProperties"].map(|key| schema.get(key));
     let properties = schema.get("properties").and_then(Json::object).unwrap_or_default();
     let takes_any = properties.is_empty()
         && schema.get("additionalProperties").is_some_and(|schema| schema.boolean() != Some(false));
+    let fixed = tool.shape.fixed.iter().map(|fixed| fixed.name.clone());
     (is_composed.iter().all(Option::is_none) && !takes_any)
-        .then(|| properties.iter().map(|(name, _)| name.into_owned()).collect())
+        .then(|| properties.iter().map(|(name, _)| name.into_owned()).chain(fixed).collect())
 }

@@ -129,6 +129,11 @@ impl Store for Postgres {
         self.session().await?.column(select, &[]).await
     }
 
+    async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
+        let delete = "DELETE FROM standing WHERE scope = $1";
+        self.session().await?.execute(delete, &[&scope]).await.map(drop)
+    }
+
     async fn standing_for(
         &self,
         scope: &str,
@@ -160,11 +165,6 @@ impl ApprovalStore for Postgres {
         let select = "SELECT scope FROM standing WHERE starts_with(id || '-', $1::text || '-') \
                       AND coalesce(expires_at_ms > $2, true)";
         self.session().await?.column(select, &[&storable(id), &now_ms()]).await
-    }
-
-    async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
-        let delete = "DELETE FROM standing WHERE scope = $1";
-        self.session().await?.execute(delete, &[&scope]).await.map(drop)
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {

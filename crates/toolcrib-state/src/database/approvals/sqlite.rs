@@ -116,6 +116,10 @@ impl Store for Sqlite {
         self.select(select, (client.to_owned(), subject.map(str::to_owned)), |row| row.get(0)).await
     }
 
+    async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
+        self.execute("DELETE FROM standing WHERE scope = ?", [scope.to_owned()]).await.map(drop)
+    }
+
     async fn standing_for(
         &self,
         scope: &str,
@@ -164,10 +168,6 @@ impl ApprovalStore for Sqlite {
         let select = "SELECT scope FROM standing \
                       WHERE instr(id || '-', ? || '-') = 1 AND coalesce(expires_at_ms > ?, true)";
         self.select(select, (id.to_owned(), now_ms()), |row| row.get(0)).await
-    }
-
-    async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
-        self.execute("DELETE FROM standing WHERE scope = ?", [scope.to_owned()]).await.map(drop)
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {

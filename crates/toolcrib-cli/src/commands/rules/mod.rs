@@ -1,5 +1,8 @@
 //! `toolcrib rule`
 
+mod history;
+mod test;
+
 use toolcrib_gateway::admin::rules::{Add, List, Many, Remove};
 use toolcrib_policy::RuleSpec;
 
@@ -20,7 +23,7 @@ pub(super) enum Command {
         /// Only for this client. Repeat for several
         #[arg(long = "client", value_name = "CLIENT")]
         clients: Option<Vec<String>>,
-        /// A CEL condition over args, tool, client and subject
+        /// A CEL condition over args, tool, client, subject and folder
         #[arg(long, value_name = "CONDITION")]
         when: Option<String>,
         /// Shown to approvers, to refused agents and in the log
@@ -29,10 +32,19 @@ pub(super) enum Command {
     },
     /// Remove a rule by its number
     Remove { number: usize },
+    /// Check expected outcomes, with no server, secret or gateway
+    Test(test::Args),
+    /// Show what a config would decide differently for the calls in the log
+    Replay(history::ReplayArgs),
+    /// Suggest the rules that would have saved the most questions
+    Suggest(history::SuggestArgs),
 }
 
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     let rules = match command {
+        Command::Test(args) => return test::run(&admin.home, args, admin.json).await,
+        Command::Replay(args) => return history::replay(admin, args).await,
+        Command::Suggest(args) => return history::suggest(admin, args).await,
         Command::List => admin.call(List {}).await?,
         Command::Remove { number } => {
             admin.call(Remove { number, if_rule: None, revision: None }).await?

@@ -1,0 +1,149 @@
+//! Recognises SQL by its words. It parses nothing, so whatever it is unsure of is no plain `SELECT`.
+
+const READ_STARTS: &str = "select with explain show table values";
+const OTHER_STARTS: &str = "insert update delete merge replace create alter drop truncate grant \
+    revoke begin commit pragma attach vacuum copy call exec execute";
+const WRITES: &str = "insert update delete merge into create execute";
+/// A function can also be called as `row.name`, so these are refused with or without brackets.
+const RISKY_PREFIXES: &str = "pg_ lo_ dblink ts_stat ts_rewrite query_to http";
+const CATALOGS: &str = "pg_catalog pg_class pg_namespace pg_attribute pg_type pg_index pg_indexes \
+    pg_tables pg_views pg_matviews pg_constraint pg_enum pg_database pg_extension pg_description \
+    pg_stat_user_tables pg_stat_user_indexes pg_size_pretty pg_relation_size pg_total_relation_size \
+    pg_database_size pg_typeof pg_get_indexdef pg_get_constraintdef pg_get_viewdef";
+/// What may stand before a bracket. A read-only transaction does not stop other functions from
+/// reading the server's files or reaching other machines.
+const CALLABLE: &str = "select from where and or not in exists any all some as on using join lateral \
+    by having when then else case between like ilike is union intersect except values over filter \
+    group distinct limit offset materialized explain array row cast rollup cube sets numeric decimal \
+    char varchar timestamp count sum avg min max stddev variance bool_and bool_or array_agg \
+    string_agg json_agg jsonb_agg percentile_cont percentile_disc mode row_number rank dense_rank \
+    ntile lag lead first_value last_value coalesce nullif greatest least abs round trunc ceil floor \
+    mod power sqrt random lower upper initcap length char_length trim ltrim rtrim btrim lpad rpad left \
+    right substr substring position strpos replace concat concat_ws split_part format md5 \
+    regexp_replace regexp_match now date age extract date_part date_trunc to_char to_date to_number \
+    to_timestamp unnest generate_series array_length array_to_string cardinality to_json to_jsonb \
+    row_to_json json_build_object jsonb_build_object jsonb_array_elements jsonb_array_length \
+    jsonb_each jsonb_object_keys jsonb_typeof jsonb_pretty version current_database current_schema \
+    format_type obj_description col_description";
+
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+fn is_word_part(character: char) -> bool {
+    character.is_alphanumeric() || character == '_' || !character.is_ascii()
+}
+
+/// Whether `text` starts as a statement does.
+pub(crate) fn looks_like_sql(text: &str) -> bool {
+    let mut words = text.split(|c| !is_word_part(c)).filter(|word| !word.is_empty());
+    let first = words.next().unwrap_or_default().to_ascii_lowercase();
+    text.trim_start().starts_with("--")
+        || text.trim_start().starts_with("/*")
+        || (words.next().is_some() && (has(READ_STARTS, &first) || has(OTHER_STARTS, &first)))
+}
+
+/// Whether `sql` is one statement that only reads, and calls only well-known functions.
+pub(crate) fn is_plain_select(sql: &str) -> bool {
+    let Some(code) = without_literals(&sql.to_ascii_lowercase()) else { return false };
+    let code = code.trim().trim_end_matches(';');
+    let mut words = code.split(|c| !is_word_part(c)).filter(|word| !word.is_empty()).peekable();
+    let is_harmless = |word: &str| {
+        !has(WRITES, word)
+            && (has(CATALOGS, word)
+                || !RISKY_PREFIXES.split(' ').any(|prefix| word.starts_with(prefix)))
+    };
+    let mut before_brackets = code.split('(').rev().skip(1);
+    let is_callable = |before: &str| {
+        let name = before.trim_end().rsplit(|c| !is_word_part(c)).next().unwrap_or_default();
+        name.is_empty() || has(CALLABLE, name) || has(CATALOGS, name)
+    };
+    !code.contains(';')
+        && words.peek().is_some_and(|first| has(READ_STARTS, first))
+        && words.all(is_harmless)
+        && before_brackets.all(is_callable)
+}
+
+/// `sql` without its strings and comments, and with quoted names bare. `None` for the quoting whose
+/// end depends on a prefix or a setting: backslashes, dollars and Unicode escapes.
+fn without_literals(sql: &str) -> Option<String> {
+    if sql.contains(['\\', '$', '\0']) || sql.contains("u&") {
+        return None;
+    }
+    let (mut code, mut rest) = (String::new(), sql);
+    while let Some(first) = rest.chars().next() {
+        let after = rest.get(first.len_utf8()..)?;
+        rest = match (first, after.chars().next()) {
+            ('\'', _) => {
+                code.push_str(" '' ");
+                after.split_once('\'')?.1
+            }
+            ('"', _) => {
+                let (name, after) = after.split_once('"')?;
+                code.extend([" ", &name.replace(|c| !is_word_part(c), "_"), " "]);
+                after
+            }
+            ('-', Some('-')) => {
+                code.push(' ');
+                after.split_once(['\n', '\r']).map_or("", |(_, after)| after)
+            }
+            ('/', Some('*')) => {
+                code.push(' ');
+                let (comment, after) = after.get(1..)?.split_once("*/")?;
+                // Comments nest.
+                (!comment.contains("/*") && !comment.ends_with('/')).then_some(after)?
+            }
+            _ => {
+                code.push(first);
+                after
+            }
+        };
+    }
+    Some(code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn everyday_queries_are_plain() {
+        for sql in [
+            "SELECT 1",
+            " select * from orders where note = 'delete; it''s (done)' ;\n",
+            "-- open ones\nSELECT count(*), max(\"Total\") FROM t /* all */ GROUP BY (a)",
+            "WITH last AS (SELECT id FROM t ORDER BY updated_at DESC LIMIT 5) SELECT * FROM last",
+            "EXPLAIN (ANALYZE) SELECT a::numeric(5,2), (b + 1) * (c) FROM t WHERE a IN (1, 2)",
+            "SELECT tablename FROM pg_catalog.pg_tables",
+        ] {
+            assert!(is_plain_select(sql), "{sql}");
+        }
+    }
+
+    #[test]
+    fn whatever_may_leave_the_transaction_is_not() {
+        for sql in [
+            "",
+            "DELETE FROM t",
+            "COMMIT; DELETE FROM t",
+            "SELECT 1; COMMIT; DROP TABLE t",
+            "SELECT 1 -- \r; COMMIT",
+            "SELECT 1 /* /* */ ' */; COMMIT; -- '",
+            "SELECT 1 /* /*/ ' */ */; COMMIT; -- '",
+            r"SELECT E'\''; COMMIT; -- '",
+            "SELECT $$'$$; COMMIT; -- '",
+            "SELECT \"'\"; COMMIT; -- '",
+            "WITH gone AS (DELETE FROM t RETURNING *) SELECT * FROM gone",
+            "SELECT * INTO copy FROM t",
+            "COPY t TO PROGRAM 'true'",
+            "SELECT pg_read_file('.env')",
+            "SELECT \"pg_read_file\" /**/ ('.env')",
+            "SELECT x.pg_read_file FROM unnest(array['.env']) x",
+            "SELECT U&\"pg!005fread!005ffile\" UESCAPE '!' ('.env')",
+            "SELECT send_mail ('a')",
+            "SELECT 'open",
+        ] {
+            assert!(!is_plain_select(sql), "{sql}");
+        }
+    }
+}
