@@ -87,6 +87,10 @@ export type LogLevel = "debug" | "log" | "info" | "warn" | "error";
 export type AddedBy = "import" | "connect";
 export type EditKind = "replace" | "write" | "patch";
 /**
+ * Which later calls count as similar.
+ */
+export type SimilarScope = "folder" | "recipient" | "source" | "tool";
+/**
  * Where an approval stands.
  *
  * ```text
@@ -114,7 +118,8 @@ export type CallStatus =
 /**
  * What a person can answer.
  */
-export type Decision = "allow-once" | "allow-always" | "allow-tool" | "allow-host" | "deny";
+export type Decision =
+  "allow-once" | "allow-always" | "allow-tool" | "allow-host" | "allow-similar" | "deny";
 /**
  * What a record is about.
  */
@@ -670,6 +675,15 @@ export interface Api {
       };
       result: SourceImpact;
     };
+    "source.profiles": {
+      /**
+       * Lists the profiles of well-known servers.
+       */
+      params: {};
+      result: {
+        profiles: Profile[];
+      };
+    };
     "source.update": {
       /**
        * Changes a source. It restarts only if what is started changes, and calls in flight finish.
@@ -843,6 +857,14 @@ export interface Api {
       result: {
         tools: Tool[];
       };
+    };
+    "tool.export": {
+      /**
+       * Gives the catalog that `toolcrib rule test` reads. It fails while a source has no tools to give,
+       * since the catalog would look complete.
+       */
+      params: {};
+      result: ExportedCatalog;
     };
     "tool.call": {
       /**
@@ -1299,6 +1321,64 @@ export interface Api {
         arguments: unknown;
       };
     };
+    "rule.replay": {
+      /**
+       * Decides the calls in the log again, and tells what would change. It runs nothing, and leaves
+       * standing approvals and rate limits aside. Without `rules` or `config`, it uses what is in force.
+       */
+      params: {
+        /**
+         * In place of all the rules.
+         */
+        rules?: RuleSpec[] | null;
+        /**
+         * The text of a `toolcrib.toml`, in place of the config. Needs `operator.admin`.
+         */
+        config?: string | null;
+        /**
+         * Only the calls since then.
+         */
+        sinceMs?: number | null;
+        /**
+         * Compares with what the settings in force decide, and not with what was decided at the time.
+         */
+        againstCurrent?: boolean | null;
+      };
+      result: {
+        /**
+         * How many calls were read.
+         */
+        calls: number;
+        unchanged: number;
+        total: ReplayChanges;
+        /**
+         * The first 1000 pairs of a tool and a client for which something changes or is unknown.
+         */
+        changes: ReplayRow[];
+      };
+    };
+    "rule.suggest": {
+      /**
+       * Suggests `allow` rules from the calls that people allowed. None matches a call that a person has
+       * denied, however long ago, and none is for code or SQL.
+       */
+      params: {
+        /**
+         * Counts only the questions since then.
+         */
+        sinceMs?: number | null;
+      };
+      result: {
+        /**
+         * How many questions were answered with a yes, up to the latest 10,000.
+         */
+        questions: number;
+        /**
+         * Up to 10, the most useful first.
+         */
+        suggestions: RuleSuggestion[];
+      };
+    };
     "approval.list": {
       /**
        * Lists the pending approvals, a page at a time. The first page has the newest.
@@ -1368,7 +1448,11 @@ export interface Api {
          */
         note?: string | null;
         /**
-         * How long `allow-tool` lasts, which needs it. At most a year.
+         * For `allow-similar`, which needs it: one of the approval's `similar`.
+         */
+        scope?: SimilarScope | null;
+        /**
+         * How long `allow-tool` lasts, which needs it, or `allow-similar`. At most a year.
          */
         forSeconds?: number | null;
       };
@@ -1408,7 +1492,7 @@ export interface Api {
     "approval.revoke": {
       /**
        * Revokes a standing approval, or one that was given and has not been used yet, together with the
-       * standing one that allowed it. The id of an approval that allowed several hosts revokes them all.
+       * standing one that allowed it. The id of an approval that allowed several hosts or recipients revokes them all.
        */
       params: {
         id: string;
@@ -2047,6 +2131,14 @@ export interface Source {
    * Its login and its clients' own, if it can take any.
    */
   logins: SourceLogin[];
+  /**
+   * Whether each session has its own, by its settings or its profile.
+   */
+  perSession?: boolean;
+  /**
+   * The profile of its package or URL, if its settings have no `profile`.
+   */
+  suggestedProfile?: string | null;
   settings: SourceSettings;
   /**
    * Changes with `settings`.
@@ -2149,6 +2241,11 @@ export interface SourceSettings {
    */
   oauth?: OAuthSettings | null;
   /**
+   * The profile of a well-known server, which gives its tools' effects. `source.add` sets it by the
+   * package or URL, unless it is `false`.
+   */
+  profile?: (string | boolean) | null;
+  /**
    * Settings that differ by client. Each of these clients has its own process or connection.
    */
   clients?: {
@@ -2164,7 +2261,8 @@ export interface SourceSettings {
   per_client?: boolean | null;
   /**
    * `true` gives every running agent its own, started in its folder and ended with it. The
-   * other settings can then name that folder as `${session:folder}`.
+   * other settings can then name that folder as `${session:folder}`. The default where the
+   * profile says that the server is not stateless.
    */
   per_session?: boolean | null;
   /**
@@ -2204,6 +2302,18 @@ export interface SourceSettings {
    */
   pin?: boolean | null;
   guards?: Guards;
+  /**
+   * Arguments that the gateway supplies, for every tool that has one of that name.
+   */
+  fixed?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Other names, descriptions and fixed arguments, by the tool's own name.
+   */
+  tools?: {
+    [k: string]: ToolShape;
+  };
   /**
    * Effects by tool name or glob.
    */
@@ -2350,6 +2460,25 @@ export interface Guards {
   destinations?: boolean | null;
 }
 /**
+ * How one tool is offered. Its id and its results stay as they are.
+ */
+export interface ToolShape {
+  /**
+   * Takes the place of its own name in the advertised one.
+   */
+  name?: string | null;
+  /**
+   * Takes the place of its own.
+   */
+  description?: string | null;
+  /**
+   * Arguments that the gateway supplies, and callers cannot send.
+   */
+  fixed?: {
+    [k: string]: unknown;
+  };
+}
+/**
  * Secrets are masked in it, colours left out, and other control characters spelled out.
  */
 export interface LogLine {
@@ -2451,6 +2580,24 @@ export interface SourceClientImpact {
   unasked: string[];
 }
 /**
+ * What is known about a well-known server.
+ */
+export interface Profile {
+  /**
+   * For a source's `profile`.
+   */
+  name: string;
+  title: string;
+  /**
+   * The releases that it was checked against.
+   */
+  checked: string;
+  /**
+   * Whether sessions can share the server.
+   */
+  stateless: boolean;
+}
+/**
  * A tool, a prompt or a source's instructions that await review.
  */
 export interface ToolChange {
@@ -2515,6 +2662,42 @@ export interface Tool {
    * With `definitions`, its MCP definition.
    */
   definition?: unknown;
+  /**
+   * With `definitions`, the source's own one, if the config describes it otherwise or fixes arguments.
+   */
+  unshaped?: unknown;
+}
+/**
+ * The tools as their sources define them. What the config makes of them is left to the config.
+ */
+export interface ExportedCatalog {
+  /**
+   * 1.
+   */
+  version?: number;
+  tools: ExportedTool[];
+}
+/**
+ * One tool of an exported catalog.
+ */
+export interface ExportedTool {
+  id: string;
+  /**
+   * Its MCP definition, with secrets masked.
+   */
+  definition: unknown;
+  /**
+   * For a workflow, its effect.
+   */
+  effect?: Effect | null;
+  /**
+   * For a workflow, whether it needs approval for its own hosts and secrets.
+   */
+  asks?: boolean | null;
+  /**
+   * For a workflow, the tools that it may call.
+   */
+  calls?: string[];
 }
 /**
  * One tool, against the clients that were asked about.
@@ -2910,6 +3093,68 @@ export interface RuleWarning {
   line?: number | null;
 }
 /**
+ * How many calls would have another outcome.
+ */
+export interface ReplayChanges {
+  /**
+   * Would newly run.
+   */
+  allow: number;
+  /**
+   * Would newly ask.
+   */
+  ask: number;
+  /**
+   * Would newly be blocked.
+   */
+  block: number;
+  /**
+   * Cannot be decided: the arguments were cut, a rule reads masked ones, or the tool is not listed.
+   */
+  unknown: number;
+  /**
+   * The id of the latest record that would change.
+   */
+  example?: number | null;
+}
+/**
+ * The calls of one tool by one client.
+ */
+export interface ReplayRow {
+  tool: string;
+  client: string;
+  /**
+   * Would newly run.
+   */
+  allow: number;
+  /**
+   * Would newly ask.
+   */
+  ask: number;
+  /**
+   * Would newly be blocked.
+   */
+  block: number;
+  /**
+   * Cannot be decided: the arguments were cut, a rule reads masked ones, or the tool is not listed.
+   */
+  unknown: number;
+  /**
+   * The id of the latest record that would change.
+   */
+  example?: number | null;
+}
+/**
+ * A rule, as `rule.add` takes it.
+ */
+export interface RuleSuggestion {
+  rule: RuleSpec;
+  /**
+   * How many of the questions it would have saved. None counts for two suggestions.
+   */
+  saved: number;
+}
+/**
  * A call that needs, or needed, a person.
  */
 export interface Approval {
@@ -2950,6 +3195,10 @@ export interface Approval {
    */
   hosts?: string[];
   /**
+   * The scopes that `allow-similar` can take, the most useful first.
+   */
+  similar?: SimilarCalls[];
+  /**
    * Why it was held, and later why it ended.
    */
   reasons: string[];
@@ -2982,10 +3231,28 @@ export interface ArgumentEdit {
   diff: string;
 }
 /**
+ * A scope of calls like this one.
+ */
+export interface SimilarCalls {
+  scope: SimilarScope;
+  /**
+   * What it covers, in words.
+   */
+  description: string;
+  /**
+   * How long it lasts by default. One for a session also ends with that.
+   */
+  forSeconds: number;
+}
+/**
  * A decision, and who made it.
  */
 export interface Answer {
   decision: Decision;
+  /**
+   * With `allow-similar`, the scope that was taken.
+   */
+  scope?: SimilarScope | null;
   /**
    * The operator.
    */
@@ -3022,9 +3289,13 @@ export interface StandingApproval {
    * The host that `allow-host` covers, for any tool. `tool` is then where it was asked about.
    */
   host?: string | null;
+  /**
+   * What `allow-similar` covers, in words. `tool` is then where it was asked about.
+   */
+  similar?: string | null;
   answer: Answer;
   /**
-   * When `allow-tool` ends.
+   * When `allow-tool` or `allow-similar` ends.
    */
   expiresAtMs?: number | null;
 }
@@ -3177,6 +3448,7 @@ export const SCOPES = {
   "source.import": "operator.admin",
   "source.planImport": "operator.admin",
   "source.impact": "operator.read",
+  "source.profiles": "operator.read",
   "source.update": "operator.admin",
   "source.remove": "operator.admin",
   "source.restart": "operator.write",
@@ -3186,6 +3458,7 @@ export const SCOPES = {
   "source.review": "operator.read",
   "source.accept": "operator.admin",
   "tool.list": "operator.read",
+  "tool.export": "operator.read",
   "tool.call": "operator.admin",
   "policy.explain": "operator.read",
   "policy.matrix": "operator.read",
@@ -3205,6 +3478,8 @@ export const SCOPES = {
   "rule.remove": "operator.admin",
   "rule.check": "operator.read",
   "rule.try": "operator.read",
+  "rule.replay": "operator.read",
+  "rule.suggest": "operator.read",
   "approval.list": "operator.approvals",
   "approval.get": "operator.approvals",
   "approval.resolve": "operator.approvals",

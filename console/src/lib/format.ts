@@ -27,6 +27,13 @@ export function formatDuration(ms: number): string {
   return ms < 1000 ? `${rough.format(ms)} ms` : `${rough.format(ms / 1000)} s`;
 }
 
+/** `30 days`, `8 hours`, in the largest unit that leaves no remainder. */
+export function formatSpan(seconds: number): string {
+  const units = { day: DAY, hour: HOUR, minute: MINUTE };
+  const found = Object.entries(units).find(([, ms]) => (seconds * 1000) % ms === 0);
+  return found ? count((seconds * 1000) / found[1], found[0]) : count(seconds, "second");
+}
+
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
   return bytes < 1e6 ? `${rough.format(bytes / 1e3)} kB` : `${rough.format(bytes / 1e6)} MB`;

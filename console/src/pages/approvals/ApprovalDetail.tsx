@@ -15,6 +15,7 @@ import { type Deciding, DecisionBar } from "./DecisionBar";
 import { GuardWarnings } from "./GuardWarnings";
 import { useApproval } from "./queries";
 import { RevokeButton } from "./RevokeButton";
+import { SCOPE_NAMES } from "./similar";
 import { StateBadge } from "./StateBadge";
 
 /** A longer description loses its middle. The arguments below are the whole truth. */
@@ -94,11 +95,12 @@ function Summary({ approval }: { approval: Approval }) {
   );
 }
 
-const decided = ({ hosts = [] }: Approval): Record<Decision, string> => ({
+const decided = ({ hosts = [] }: Approval, { scope }: Answer): Record<Decision, string> => ({
   "allow-once": "Allowed once",
   "allow-always": "Allowed always, with these arguments,",
   "allow-tool": "Allowed for a time, with any arguments that no guard asks about,",
   "allow-host": `Allowed, along with ${visible(hosts.join(", "))} for any tool,`,
+  "allow-similar": `Allowed, along with similar calls${scope ? ` (${SCOPE_NAMES[scope]})` : ""},`,
   deny: "Denied",
 });
 
@@ -106,6 +108,7 @@ const isGoingWell = ({ state, status }: Approval) =>
   state === "allowed" || state === "running" || status === "ok";
 
 function Answered({ approval, answer }: { approval: Approval; answer: Answer }) {
+  const taken = approval.similar?.find(({ scope }) => scope === answer.scope);
   // Each host is a standing approval of its own, which can be revoked alone.
   const action =
     answer.decision === "allow-host" ? (
@@ -122,7 +125,8 @@ function Answered({ approval, answer }: { approval: Approval; answer: Answer }) 
       hint={answer.note && `“${answer.note}”`}
       action={approval.state === "allowed" && action}
     >
-      {decided(approval)[answer.decision]} by {answer.by} <Time ms={answer.atMs} />
+      {decided(approval, answer)[answer.decision]} by {answer.by} <Time ms={answer.atMs} />
+      {taken && <p className="wrap">{visible(taken.description)}</p>}
     </Note>
   );
 }

@@ -1,19 +1,19 @@
 import { Check, ChevronDown } from "lucide-react";
 
-import type { Approval, Decision } from "~/api/schema";
+import type { Approval, Decision, SimilarScope } from "~/api/schema";
 import { formatCaller, projectOf } from "~/lib/format";
-import { useDecidingKeys } from "~/lib/hotkeys";
 import { visible } from "~/lib/visible";
 import { Button, IconButton } from "~/ui/Button";
 import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
-import { toastError } from "~/ui/toast";
 
 import css from "./DecisionBar.module.css";
+import { useChoiceKeys } from "./useChoiceKeys";
 
 const SPANS = { "15 minutes": 900, "1 hour": 3600, "8 hours": 28_800, "7 days": 604_800 };
 
 export interface Choice {
   decision: Decision;
+  scope?: SimilarScope;
   forSeconds?: number;
   /** Said once it has been made. */
   done: string;
@@ -46,18 +46,7 @@ export function Choices({ approval, deny, disabled, onChoice }: Props) {
     t: () => during("1 hour"),
     d: () => onChoice(deny),
   };
-  const onDropped = () =>
-    toastError(
-      "That key came with another press, so it decided nothing. To write a note, click its field.",
-    );
-  const pressed = useDecidingKeys(actions, { disabled, onDropped });
-  const isIdle = !disabled && !pressed;
-  const keyed = (key: keyof typeof actions) => ({
-    hotkey: key.toUpperCase(),
-    disabled: !isIdle,
-    "data-pressed": key === pressed || undefined,
-    onClick: actions[key],
-  });
+  const { isIdle, keyed } = useChoiceKeys(actions, disabled);
 
   return (
     <>

@@ -15,6 +15,7 @@ import { type Choice, Choices } from "./Choices";
 import css from "./DecisionBar.module.css";
 import { HostOffer } from "./HostOffer";
 import { isUnsent } from "./notes";
+import { SimilarOffers } from "./SimilarOffers";
 
 export interface Deciding {
   note: string;
@@ -29,7 +30,7 @@ export interface Deciding {
 /** The note's field outlasts the wait, so that what is being typed has somewhere to go. */
 export function DecisionBar(props: Deciding & { approval: Approval }) {
   const { approval, note, onNote, onPassOn, onDecided, waiting } = props;
-  const { id, tool, folder, state, hosts = [] } = approval;
+  const { id, tool, folder, state, hosts = [], similar = [] } = approval;
   const caller = formatCaller(approval);
   const alike = waiting.filter(
     (other) =>
@@ -45,7 +46,7 @@ export function DecisionBar(props: Deciding & { approval: Approval }) {
   const isOpen = state === "pending" || resolve.isPending;
   // Its buttons move when its size changes, and others take their place when the wait ends.
   const { width, height } = useSize(bar);
-  const disabled = !useSeen(`${width} ${height} ${isOpen}`) || resolve.isPending;
+  const disabled = !useSeen(JSON.stringify([width, height, isOpen, similar])) || resolve.isPending;
 
   const decide = ({ done, ...verdict }: Choice) => {
     if (disabled || !isOpen) return;
@@ -76,6 +77,9 @@ export function DecisionBar(props: Deciding & { approval: Approval }) {
           disabled={disabled}
           onAllow={allowHosts}
         />
+      )}
+      {isOpen && similar.length > 0 && (
+        <SimilarOffers offers={similar} caller={caller} disabled={disabled} onChoice={decide} />
       )}
       {isOpen && alike.length > 0 && (
         <p className={css.alike}>

@@ -7,12 +7,14 @@ import type { Approval } from "~/api/schema";
 import { formatNumber } from "~/lib/format";
 import { useFirstMoved } from "~/lib/steady";
 import { visible } from "~/lib/visible";
+import { Badge } from "~/ui/Badge";
 import { Glimpse, PathLine } from "~/ui/Glimpse";
 import { Row } from "~/ui/layout";
 import { Time } from "~/ui/Time";
 
 import css from "./approvals.module.css";
 import { Caller } from "./Caller";
+import { SCOPE_NAMES } from "./similar";
 import { StateBadge } from "./StateBadge";
 
 const ITEM_HEIGHT = 84;
@@ -76,7 +78,7 @@ export function Queue({ base, approvals, place, onView, children }: Props) {
 }
 
 function Item({ approval }: { approval: Approval }) {
-  const { createdAtMs, description, diff, tool, state } = approval;
+  const { createdAtMs, description, diff, tool, state, answer } = approval;
   return (
     <>
       <Row>
@@ -91,6 +93,9 @@ function Item({ approval }: { approval: Approval }) {
         <code className="muted truncate grow">
           {diff ? visible(tool) : <Glimpse value={approval.arguments} />}
         </code>
+        {answer?.scope && (
+          <Badge title="Allowed along with similar calls">{SCOPE_NAMES[answer.scope]}</Badge>
+        )}
         {state !== "pending" && <StateBadge approval={approval} />}
       </Row>
     </>

@@ -18,6 +18,7 @@ import { ApprovalsFrame } from "./ApprovalsFrame";
 import { Caller } from "./Caller";
 import { useStanding } from "./queries";
 import { RevokeButton } from "./RevokeButton";
+import { endsWithSession } from "./similar";
 
 export default function StandingPage() {
   const { query, reach } = useStanding();
@@ -31,16 +32,23 @@ export default function StandingPage() {
     {
       header: "Call",
       cell: (it, isNarrow) => {
-        const tool = it.host ? "Any tool" : <code>{visible(it.tool)}</code>;
+        const tool = it.similar ? (
+          "Similar calls"
+        ) : it.host ? (
+          "Any tool"
+        ) : (
+          <code>{visible(it.tool)}</code>
+        );
         const caller = <Caller call={it} />;
         if (!isNarrow) return <TwoLines detail={tool}>{caller}</TwoLines>;
         return (
           <div className={css.stacked}>
             {caller}
-            <span className="muted small truncate">{tool}</span>
+            {!it.similar && <span className="muted small truncate">{tool}</span>}
             {coverage(it)}
             <span className="muted small truncate">
               Ends {it.expiresAtMs ? <Time ms={it.expiresAtMs} /> : "when revoked"}
+              {endsWithSession(it.answer.scope) && " at the latest"}
             </span>
           </div>
         );
@@ -49,7 +57,8 @@ export default function StandingPage() {
     {
       header: "Covers",
       wideOnly: true,
-      cell: (it) => <TwoLines detail={kindOf(it)}>{coverage(it)}</TwoLines>,
+      cell: (it) =>
+        it.similar ? coverage(it) : <TwoLines detail={kindOf(it)}>{coverage(it)}</TwoLines>,
     },
     {
       header: "Given by",
@@ -61,14 +70,21 @@ export default function StandingPage() {
       header: "Ends",
       width: "120px",
       wideOnly: true,
-      cell: ({ expiresAtMs }) => (expiresAtMs ? <Time ms={expiresAtMs} /> : "When revoked"),
+      cell: ({ expiresAtMs, answer }) => (
+        <TwoLines detail={endsWithSession(answer.scope) && "at the latest"}>
+          {expiresAtMs ? <Time ms={expiresAtMs} /> : "When revoked"}
+        </TwoLines>
+      ),
     },
     {
       header: "Actions",
       width: "76px",
       unlabelled: true,
       cell: (it) => (
-        <RevokeButton id={it.id} done={`Revoked ${it.host ?? it.tool} for ${formatCaller(it)}`} />
+        <RevokeButton
+          id={it.id}
+          done={`Revoked ${it.similar ? "similar calls" : (it.host ?? it.tool)} for ${formatCaller(it)}`}
+        />
       ),
     },
   ];
@@ -88,8 +104,8 @@ export default function StandingPage() {
             />
           ) : (
             <Empty icon={Stamp} title="No standing approvals">
-              When you allow a call always, a tool for a time or a host, it is listed here until it
-              ends or you revoke it.
+              When you allow a call always, similar calls, a tool for a time or a host, it is listed
+              here until it ends or you revoke it.
             </Empty>
           )
         }
@@ -102,13 +118,17 @@ export default function StandingPage() {
 const kindOf = ({ host, answer }: StandingApproval) =>
   answer.decision === "allow-tool" ? "Guards still ask" : host ? "This host" : "These arguments";
 
-function Coverage({ standing: { host, answer, arguments: args } }: { standing: StandingApproval }) {
+function Coverage({ standing }: { standing: StandingApproval }) {
+  const { host, similar, answer, arguments: args } = standing;
+  if (similar) return <span className={css.covered}>{visible(similar)}</span>;
   if (answer.decision === "allow-tool") return <Badge tone="amber">Any arguments</Badge>;
   return <code>{host ? visible(host) : <Glimpse value={args} />}</code>;
 }
 
 function describe(standing: StandingApproval) {
   const caller = formatCaller(standing);
+  if (standing.similar)
+    return `${caller} may make these calls. They were allowed along with a call of ${standing.tool}.`;
   if (standing.host)
     return `${caller} may reach this host with any tool. It was allowed for a call of ${standing.tool}.`;
   return standing.answer.decision === "allow-tool"
@@ -118,20 +138,23 @@ function describe(standing: StandingApproval) {
 
 /** In full, since a row may cut it short. */
 function CoverageDialog(props: { standing: StandingApproval; onClose: () => void }) {
-  const { host, tool, folder, answer, expiresAtMs, arguments: args } = props.standing;
+  const { host, similar, tool, folder, answer, expiresAtMs, arguments: args } = props.standing;
   const hasArguments = answer.decision === "allow-always";
   return (
     <Dialog
-      title={visible(host ?? tool)}
+      title={similar ? "Similar calls" : visible(host ?? tool)}
       description={visible(describe(props.standing))}
       wide={hasArguments}
       onClose={props.onClose}
     >
       <Facts
         facts={{
+          Covers: similar && visible(similar),
           "Only in": folder && <code>{visible(folder)}</code>,
           "Given by": `${answer.by}, ${formatMoment(answer.atMs)}`,
-          Ends: expiresAtMs ? formatMoment(expiresAtMs) : "When revoked",
+          Ends: expiresAtMs
+            ? `${formatMoment(expiresAtMs)}${endsWithSession(answer.scope) ? " at the latest" : ""}`
+            : "When revoked",
         }}
       />
       {hasArguments && <Arguments value={args} />}
