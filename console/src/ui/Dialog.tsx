@@ -68,6 +68,8 @@ interface FormDialogProps extends Omit<Props, "actions"> {
   labels?: Labels;
   /** While it cannot go ahead, such as before it knows what that would affect. */
   disabled?: boolean;
+  /** Starts on Cancel, for a question whose first control could submit it with Enter. */
+  startsOnCancel?: boolean;
   /** Where what is typed is kept. Without one, only Cancel closes a dialog that has typed text. */
   draft?: { putAside: () => void; discard: () => void };
   onSubmit: () => void;
@@ -84,7 +86,18 @@ const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block:
 
 /** A form, or without children a question, with a button to go ahead and one to cancel. */
 export function FormDialog(props: FormDialogProps) {
-  const { verb, danger, action, labels, disabled, draft, children, onClose, ...rest } = props;
+  const {
+    verb,
+    danger,
+    action,
+    labels,
+    disabled,
+    startsOnCancel,
+    draft,
+    children,
+    onClose,
+    ...rest
+  } = props;
   const cancelButton = useRef<HTMLButtonElement>(null);
   const [isWarned, setWarned] = useState(false);
   // Escape and the corner's button are pressed in passing, so they lose nothing.
@@ -104,7 +117,7 @@ export function FormDialog(props: FormDialogProps) {
   };
   const actions = (
     <>
-      <Button ref={cancelButton} onClick={cancel}>
+      <Button ref={cancelButton} autoFocus={startsOnCancel} onClick={cancel}>
         Cancel
       </Button>
       <Button

@@ -8,6 +8,7 @@ import { toast } from "~/ui/toast";
 
 import { follow, type Place } from "./draft";
 import { useRuleCheck } from "./queries";
+import { Replay } from "./Replay";
 import css from "./rules.module.css";
 import { describeMatches, Summary } from "./Summary";
 
@@ -42,6 +43,8 @@ export function RemoveDialog({ listed: { rules, revision }, place, onClose }: Pr
       description="This applies to the very next call."
       verb="Remove"
       danger
+      wide
+      startsOnCancel
       action={remove}
       disabled={isGone || !isSeen}
       onSubmit={submit}
@@ -59,6 +62,7 @@ export function RemoveDialog({ listed: { rules, revision }, place, onClose }: Pr
           {EFFECTS[rule.then]} <span className="muted">{tools && describeMatches(tools)}</span>
         </p>
       )}
+      {!isGone && <Replay rules={rules.toSpliced(index, 1)} />}
     </FormDialog>
   );
 }

@@ -15,6 +15,7 @@ import { toast } from "~/ui/toast";
 
 import { type Fields, LABELS } from "./draft";
 import { useRuleCheck } from "./queries";
+import { Replay } from "./Replay";
 import { describeMatches } from "./Summary";
 import type { RuleEdit } from "./useRuleEdit";
 import { describeWarning } from "./Warnings";
@@ -111,7 +112,7 @@ export function RuleEditor({ rules, edit, onSaved }: Props) {
           label={LABELS.when}
           optional
           {...remarks("when")}
-          hint="CEL, over args, tool, client, subject and folder. Not every session has a folder: has_folder tells."
+          hint="CEL, over args, tool, client, subject and folder. Not every session has a folder: has_folder tells. is_protected(path) is true for files that configure agents, hooks and CI."
         >
           <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
         </Field>
@@ -122,6 +123,7 @@ export function RuleEditor({ rules, edit, onSaved }: Props) {
         >
           <Input {...bind("reason")} />
         </Field>
+        {edit.isTried && (draft.isDirty || edit.isGone) && <Replay rules={edit.tried} />}
         {!draft.conflict && <ErrorNote error={saving.error} labels={LABELS} />}
         <Row wrap>
           <Button

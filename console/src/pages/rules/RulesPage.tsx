@@ -11,9 +11,11 @@ import { Empty, Loaded } from "~/ui/states";
 import { UnsavedGuard } from "~/ui/UnsavedGuard";
 
 import type { Place } from "./draft";
+import { useRuleSuggestions } from "./history";
 import { RemoveDialog } from "./RemoveDialog";
 import { RuleEditor, type Saved } from "./RuleEditor";
 import css from "./rules.module.css";
+import { Suggestions } from "./Suggestions";
 import { Summary } from "./Summary";
 import { Trial } from "./Trial";
 import { useRuleEdit } from "./useRuleEdit";
@@ -29,6 +31,7 @@ function Rules({ listed }: { listed: Result<"rule.list"> }) {
   const edit = useRuleEdit(listed);
   const [saved, setSaved] = useState<Saved>();
   const [removing, setRemoving] = useState<Place>();
+  const suggested = useRuleSuggestions(listed.revision).data;
 
   const editor = edit.isOpen && (
     <li key="editor" className={css.editing}>
@@ -66,6 +69,19 @@ function Rules({ listed }: { listed: Result<"rule.list"> }) {
       New rule
     </Button>
   );
+  const suggestions = !!suggested?.suggestions.length && (
+    <Suggestions
+      suggested={suggested}
+      disabled={edit.isOpen}
+      onTake={mayEdit ? edit.openSuggested : undefined}
+    />
+  );
+  const empty = (
+    <Empty icon={Scale} title="No rules yet" action={add}>
+      Without rules, reads run and everything else asks. A rule can approve a write in advance, or
+      hold or block a call by its arguments.
+    </Empty>
+  );
   const isEmpty = rules.length === 0 && !edit.isOpen;
   return (
     <Page
@@ -79,12 +95,15 @@ function Rules({ listed }: { listed: Result<"rule.list"> }) {
             <ol className={css.rules} aria-label="Rules">
               {edit.index === undefined ? [...items, editor] : items}
             </ol>
+            {suggestions}
+          </Body>
+        ) : suggestions ? (
+          <Body>
+            {empty}
+            {suggestions}
           </Body>
         ) : (
-          <Empty icon={Scale} title="No rules yet" action={add}>
-            Without rules, reads run and everything else asks. A rule can approve a write in
-            advance, or hold or block a call by its arguments.
-          </Empty>
+          empty
         )}
       </WithPanel>
       {removing && (

@@ -8,7 +8,8 @@ import css from "./rules.module.css";
 import { Warnings } from "./Warnings";
 
 interface Props {
-  number: number;
+  /** Absent for one that is only suggested. */
+  number?: number;
   rule: RuleSpec;
   warnings?: Problem[];
 }
@@ -22,7 +23,7 @@ export function Summary({ number, rule, warnings }: Props) {
     ));
   return (
     <>
-      <span className={css.number}>{number}</span>
+      {number && <span className={css.number}>{number}</span>}
       <span className={css.outcome}>
         <OutcomeBadge outcome={rule.then} />
       </span>

@@ -16,6 +16,8 @@ interface Opened {
   key: string;
   /** Absent for a new rule. */
   place?: Place;
+  /** What a new rule started from. */
+  suggested?: RuleSpec;
 }
 
 export type RuleEdit = ReturnType<typeof useRuleEdit>;
@@ -23,7 +25,7 @@ export type RuleEdit = ReturnType<typeof useRuleEdit>;
 /** The one rule that is being added or changed, through whatever others do to the list. */
 export function useRuleEdit({ rules, revision }: Listed) {
   const [opened, open] = useUnsaved<Opened>("open rule");
-  const { key = "new", place } = opened ?? {};
+  const { key = "new", place, suggested } = opened ?? {};
   const index = place && (follow(place, rules) ?? twinOf(place, rules));
   // Step by step, since several changes at once are harder to tell apart.
   useEffect(() => {
@@ -40,7 +42,7 @@ export function useRuleEdit({ rules, revision }: Listed) {
     isSaving: saving.isPending,
     merge: mergeFields,
   });
-  const rule = ruleOf(draft.value, saved);
+  const rule = ruleOf(draft.value, saved ?? suggested);
 
   const reset = () => {
     add.reset();
@@ -70,6 +72,11 @@ export function useRuleEdit({ rules, revision }: Listed) {
           ? { key: "new" }
           : { key: JSON.stringify(rules[at]), place: { rules, index: at } },
       ),
+    /** Only while nothing is open, when `draft` is that of a new rule. */
+    openSuggested: (rule: RuleSpec) => {
+      open({ key: "new", suggested: rule });
+      draft.change(fieldsOf(rule));
+    },
     close,
     change: (fields: Partial<Fields>) => {
       reset();
