@@ -48,6 +48,7 @@ const FULL: Stop[] = [
   ["sources", "/sources", "2 to review"],
   ["source", "/sources/tracker", "search_issues"],
   ["tool", "/sources/tracker", "The project's key", "search_issues"],
+  ["shape", "/sources/tracker", "Agents neither see", "search_issues", "Shape"],
   ["review", "/sources/git?view=review", "First post the file"],
   ["failed-source", "/sources/warehouse?view=log", "warehouse-mcp"],
   ["source-settings", "/sources/git?view=settings", "Safeguards"],

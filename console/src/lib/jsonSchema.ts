@@ -28,7 +28,7 @@ function partOf(whole: unknown, part: unknown) {
 }
 
 /** With what its `$ref` points at, if that is one of those definitions. */
-function resolved(schema: Record<string, unknown>) {
+export function resolved(schema: Record<string, unknown>) {
   const [, section = "", name = ""] = textOf(schema.$ref)?.split("/") ?? [];
   const definitions = schema[section];
   const referent = isObject(definitions) && definitions[name];

@@ -92,3 +92,19 @@ function membersOf(value: unknown): Map<string, unknown> | undefined {
   }
   return members.size === value.length ? members : undefined;
 }
+
+const fieldsOf = (object: object) => new Map<string, unknown>(Object.entries(object));
+
+/** The JSON merge patch from one object to another. Objects merge deeply, so it nulls what went. */
+export function mergePatch(before: object, after: object): Record<string, unknown> {
+  const [was, now] = [fieldsOf(before), fieldsOf(after)];
+  const changed = [...new Set([...was.keys(), ...now.keys()])].filter(
+    (key) => !sameJson(was.get(key), now.get(key)),
+  );
+  return Object.fromEntries(
+    changed.map((key) => {
+      const [from, to] = [was.get(key), now.get(key)];
+      return [key, isObject(from) && isObject(to) ? mergePatch(from, to) : (to ?? null)];
+    }),
+  );
+}

@@ -104,6 +104,12 @@ function AddForm({ onStarted, onClose }: Props & { onStarted: (started: Started)
             />
           </Field>
           <PlaceFields form={form} />
+          {draft.kind !== "files" && (
+            <p className="muted small">
+              A well-known server gets its profile, which gives its tools’ effects and can turn on “
+              {LABELS.per_session}”.
+            </p>
+          )}
           <ReadOnlySwitch form={form} />
           <KindFold form={form} />
         </>

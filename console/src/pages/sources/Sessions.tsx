@@ -13,12 +13,12 @@ import { TONES } from "./parts";
 import css from "./sources.module.css";
 
 /** The processes or connections that callers have to themselves. */
-export function Sessions({ source: { settings, sessions = [] } }: { source: Source }) {
+export function Sessions({ source: { settings, perSession, sessions = [] } }: { source: Source }) {
   if (sessions.length === 0) {
-    const owner = settings.per_session ? "session" : "caller";
+    const owner = perSession ? "session" : "caller";
     return (
       <Empty icon={Users} title="No sessions">
-        {settings.per_session || settings.per_client
+        {perSession || settings.per_client
           ? `It starts with each ${owner}’s first call.`
           : "Its callers share it."}
       </Empty>

@@ -1,6 +1,6 @@
 import { LogIn, Plug, RotateCw, ScrollText, Trash2, Wrench } from "lucide-react";
 import { useState } from "react";
-import { useNavigate, useParams } from "react-router";
+import { Link, useNavigate, useParams } from "react-router";
 
 import { useAction, useCan, useConnection } from "~/api/gateway";
 import { useSourceLog, useSources, useTools } from "~/api/hooks";
@@ -21,12 +21,14 @@ import { Failures } from "./Failures";
 import { ImpactDialog } from "./Impact";
 import { Logins, useLogIn } from "./Logins";
 import { Health, Place } from "./parts";
+import { useProfile } from "./profiles";
 import { draftKey } from "./queries";
 import { Review } from "./Review";
 import { Sessions } from "./Sessions";
 import { OrphanedDraft } from "./settings/OrphanedDraft";
 import { SourceSettings } from "./settings/SourceSettings";
 import css from "./sources.module.css";
+import { SuggestedProfile } from "./SuggestedProfile";
 
 export default function SourcePage() {
   const { name = "" } = useParams();
@@ -61,7 +63,8 @@ function Details({ source }: { source: Source }) {
     log: { label: "Log" },
     settings: { label: "Settings" },
   });
-  const hasSessions = settings.per_session || settings.per_client;
+  const profile = useProfile(settings.profile);
+  const hasSessions = source.perSession || settings.per_client;
   const actions = (
     <>
       {can("source.restart") && state !== "disabled" && <RestartButton name={name} />}
@@ -93,8 +96,18 @@ function Details({ source }: { source: Source }) {
       tabs={tabs.filter((tab) => hasSessions || tab.isCurrent || tab.to !== "?view=sessions")}
     >
       <div className={css.cause}>
+        {profile && view === "tools" && (
+          <p className="muted">
+            Its tools’ effects come from the model-labelled{" "}
+            <Link className="link" to="?view=settings">
+              {profile.title} profile
+            </Link>
+            , unless you set them.
+          </p>
+        )}
         <Logins source={source} action={login} />
         <Failures source={source} />
+        <SuggestedProfile source={source} />
         {source.tools > 0 && <NoAppNote tools={`${name}.*`} />}
       </div>
       {view === "tools" && <Tools source={source} />}

@@ -56,15 +56,15 @@ export function Health({ source }: { source: Source }) {
   if (isWell(state)) {
     if (failed > 0) return <Status tone="amber">{`${failed} of ${sessions.length} failed`}</Status>;
     if (running > 0) return <Status tone="green">{count(running, "session")}</Status>;
-    if (source.settings.per_session) return <Status>Per session</Status>;
+    if (source.perSession) return <Status>Per session</Status>;
   }
   return <Status tone={TONES[state]}>{capitalize(state)}</Status>;
 }
 
 /** Where it is, and for one that rests between sessions, that nothing is amiss. */
 export function Place({ source }: { source: Source }) {
-  const { state, settings, sessions = [] } = source;
-  const isResting = settings.per_session && isWell(state) && sessions.length === 0;
+  const { state, perSession, sessions = [] } = source;
+  const isResting = perSession && isWell(state) && sessions.length === 0;
   return (
     <>
       {isResting && "Starts with each session’s first call · "}

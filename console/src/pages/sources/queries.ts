@@ -13,8 +13,8 @@ export const useImpact = (change: Params<"source.impact">) =>
 
 /** A source's tools, with the effects that `patch` would give them. */
 export function useSupposedTools(name: string, patch: Record<string, unknown>) {
-  const { effects, trust_hints, pin } = patch;
-  const params = useDebounced({ name, patch: { effects, trust_hints, pin } });
+  const { effects, trust_hints, pin, profile } = patch;
+  const params = useDebounced({ name, patch: { effects, trust_hints, pin, profile } });
   return useMethod("source.impact", params, AS_YOU_TYPE).data?.tools;
 }
 

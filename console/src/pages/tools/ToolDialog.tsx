@@ -1,12 +1,13 @@
-import { Play } from "lucide-react";
+import { Play, SlidersHorizontal } from "lucide-react";
 import { useState } from "react";
 
 import { useAction, useCan } from "~/api/gateway";
 import { useClients, usePendingApprovals, useSources, useTools } from "~/api/hooks";
-import type { Tool } from "~/api/schema";
+import type { Source, Tool } from "~/api/schema";
 import { useUnsaved } from "~/api/unsaved";
 import { isObject, parseObject, prettyJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
+import { SESSION_FOLDER } from "~/pages/sources/form/draft";
 import { Badge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
@@ -19,6 +20,8 @@ import { ErrorNote, Loaded, Note } from "~/ui/states";
 
 import { ToolBadges } from "./parts";
 import { argumentsOf, fieldsOf, SchemaForm } from "./SchemaForm";
+import { ShapeDialog } from "./shaping/ShapeDialog";
+import { ShapeSummary } from "./shaping/ShapeSummary";
 import { isStandIn, kindsAmong } from "./standIns";
 import css from "./tools.module.css";
 
@@ -51,14 +54,18 @@ export function ToolDialog(props: Props) {
 }
 
 /** A tool's description and definition, and a form to call it with. */
-function CallDialog({ tool, client: preferred, onClose }: Props) {
-  const mayCall = useCan()("tool.call");
+function CallDialog({ tool: opened, client: preferred, onClose }: Props) {
+  const can = useCan();
+  const mayCall = can("tool.call");
   const call = useAction("tool.call");
   const clients = useClients().data?.map(({ name }) => name);
   const [chosen, setChosen] = useState(preferred);
   const client = chosen ?? clients?.[0];
-  const siblings = useTools({ source: tool.source, definitions: true });
-  const definition = siblings.data?.find(({ id }) => id === tool.id)?.definition;
+  const siblings = useTools({ source: opened.source, definitions: true });
+  // Shaping changes it while this is open.
+  const defined = siblings.data?.find(({ id }) => id === opened.id);
+  const tool = defined ?? opened;
+  const { definition } = tool;
   const fields = fieldsOf(isObject(definition) ? definition.inputSchema : null);
 
   const [view, setView] = useState<keyof typeof VIEWS>(mayCall ? "form" : "definition");
@@ -71,10 +78,16 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
   // One for all tools, since a person tries several in the same project.
   const [folder = "", keepFolder] = useUnsaved<string>("folder to try in", { isPrivate: true });
   const source = useSources().data?.find(({ name }) => name === tool.source);
+  const [isShaping, setShaping] = useState(false);
+  // A workflow has no source, and so no shape.
+  const shapeable = source && defined && { source, tool: defined };
   const run = () => {
     if (!client || !given) return;
     call.run({ client, tool: tool.id, arguments: given, folder: folder.trim() || undefined });
   };
+
+  if (shapeable && isShaping)
+    return <ShapeDialog {...shapeable} onClose={() => setShaping(false)} />;
 
   const actions = mayCall && (
     <>
@@ -112,8 +125,14 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
           <Badge key={tag}>#{visible(tag)}</Badge>
         ))}
         <span className="grow" />
+        {shapeable && can("source.update") && (
+          <Button icon={SlidersHorizontal} onClick={() => setShaping(true)}>
+            Shape
+          </Button>
+        )}
         {mayCall && <Segmented label="View" options={VIEWS} value={view} onValue={setView} />}
       </Row>
+      {shapeable && <ShapeSummary {...shapeable} />}
       <Loaded query={siblings}>
         {() => (
           <>
@@ -142,7 +161,7 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
             ) : (
               <FolderField
                 value={folder}
-                isExpected={Boolean(source?.settings.per_session)}
+                isExpected={Boolean(source && needsFolder(source))}
                 onValue={keepFolder}
               />
             )}
@@ -155,6 +174,9 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
     </Dialog>
   );
 }
+
+const needsFolder = ({ perSession, settings: { fixed, tools } }: Source) =>
+  perSession || JSON.stringify([fixed, tools]).includes(SESSION_FOLDER);
 
 /** A trial goes through the gate like any call, so it can be held too. */
 function Held({ client, tool }: { client?: string; tool: string }) {

@@ -1,5 +1,6 @@
 import { useToolsetReports, useToolsets } from "~/api/hooks";
 import type { App, ImportedServer, ImportFate, SourceSettings } from "~/api/schema";
+import { own } from "~/lib/records";
 import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Field, Input, Select, Textarea } from "~/ui/form";
@@ -10,7 +11,7 @@ import type { Mark } from "../form/marks";
 import { SecretMarks } from "../form/SecretMarks";
 import { whereIs } from "../parts";
 import css from "../sources.module.css";
-import { own, type Paste } from "./addition";
+import type { Paste } from "./addition";
 import { type Plan, settingsFor } from "./usePaste";
 
 const EXAMPLE = `{

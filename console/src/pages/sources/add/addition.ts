@@ -53,7 +53,3 @@ export function useAddition() {
   });
   return { ...kept, value: kept.value ?? BLANK };
 }
-
-/** A server can be called `constructor`. */
-export const own = <T>(map: Record<string, T>, name: string) =>
-  Object.hasOwn(map, name) ? map[name] : undefined;

@@ -1,11 +1,12 @@
 import { useAction } from "~/api/gateway";
 import type { ImportedServer } from "~/api/schema";
 import type { Result } from "~/api/types";
+import { own } from "~/lib/records";
 
 import { forgottenFault } from "../form/faults";
 import { areInPlace, secretsOf } from "../form/marks";
 import { useImportPlan } from "../queries";
-import { own, type Paste } from "./addition";
+import type { Paste } from "./addition";
 import type { Started } from "./FirstStart";
 
 export type Plan = Result<"source.planImport">;

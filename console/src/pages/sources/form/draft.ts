@@ -133,6 +133,12 @@ export function draftOf(settings: SourceSettings) {
     oauth: oauthDraftOf(settings.oauth),
     clients: mapValues(settings.clients ?? {}, ownDraftOf),
     ...recordOf(TOGGLES, (key) => settings[key] ?? DEFAULTS[key]),
+    /** `per_session = false`, which overrides a profile's default. */
+    staysShared: settings.per_session === false,
+    /** Empty if it is not set, and `false` if it is switched off. */
+    profile: settings.profile === false ? (false as const) : `${settings.profile ?? ""}`,
+    fixed: settings.fixed ?? {},
+    tools: settings.tools ?? {},
     guards: recordOf(["private_files", "keys", "destinations"], (key) => guards?.[key] ?? true),
     effects: writeMap(settings.effects, " = "),
     tags: writePairs(tagged, " = "),
@@ -179,6 +185,10 @@ export function settingsOf(draft: Draft): SourceSettings {
     ...placeOf(draft),
     clients: mapValues(draft.clients, ownOf),
     ...recordOf(TOGGLES, (key) => (draft[key] === DEFAULTS[key] ? undefined : draft[key])),
+    per_session: draft.per_session || (draft.staysShared ? false : undefined),
+    profile: draft.profile === "" || draft.kind === "files" ? undefined : draft.profile,
+    fixed: draft.fixed,
+    tools: draft.tools,
     guards: Object.fromEntries(Object.entries(draft.guards).filter(([, isOn]) => !isOn)),
     effects: readMap(draft.effects, "=") as Record<string, Effect>,
     tags: mapValues(Object.fromEntries(tags), (pairs) => pairs.map(([, tool]) => tool)),

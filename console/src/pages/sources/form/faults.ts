@@ -105,9 +105,11 @@ function connectionFaults(kind: Draft["kind"], draft: OwnDraft): Fault[] {
   ];
 }
 
-/** `$${` is how a setting writes those two characters themselves. */
+/** `$${` stands for those two characters themselves. A shared source can fix an argument to the folder. */
 const namesFolder = (draft: Draft) =>
-  JSON.stringify(settingsOf(draft)).replaceAll("$${", "").includes(SESSION_FOLDER);
+  JSON.stringify(settingsOf({ ...draft, fixed: {}, tools: {} }))
+    .replaceAll("$${", "")
+    .includes(SESSION_FOLDER);
 
 export function faultsOf(draft: Draft): Fault[] {
   const { kind, marks, clients } = draft;

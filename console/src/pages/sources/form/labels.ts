@@ -33,6 +33,10 @@ export const LABELS = {
   shared: "Offer it to other clients too",
   per_client: "Separate every caller",
   per_session: "One for each session",
+  staysShared: "Shared whatever its profile says",
+  profile: "Profile",
+  fixed: "Fixed for every tool",
+  tools: "Shaped tools",
   enabled: "Enabled",
   read_only: "Read-only",
   write_approval: "Writes need approval",
@@ -56,8 +60,11 @@ export const LABELS = {
 
 export type Setting = keyof typeof LABELS;
 
-/** `Login, Client ID`. What follows `clients` is a client's name. */
-export const labelAt = (path: string[]) =>
-  path
-    .map((key, index) => (path[0] === "clients" && index === 1 ? key : LABELS[key as Setting]))
-    .join(", ");
+export const isShape = ([first]: string[]) => first === "fixed" || first === "tools";
+
+/** `Login, Client ID`. What follows `clients` is a client's name, and a shape's keys are names too. */
+export function labelAt(path: string[]) {
+  const isName = (index: number) =>
+    isShape(path) ? index > 0 : path[0] === "clients" && index === 1;
+  return path.map((key, index) => (isName(index) ? key : LABELS[key as Setting])).join(", ");
+}

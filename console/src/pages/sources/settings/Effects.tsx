@@ -28,6 +28,7 @@ export function Effects({ form: { draft, disabled, onDraft }, tools }: Props) {
   const [limit, setLimit] = useState(SHOWN_AT_ONCE);
   const chosen = new Map(readPairs(draft.effects, "="));
   const found = search(tools, query, (tool) => tool.name);
+  const teller = draft.profile ? "The profile" : "The source";
   const row = ({ name, pattern, effect, claimed }: SupposedTool) => {
     const key = chosen.has(name) ? name : pattern;
     // A tool that writes files cannot pass for a read.
@@ -39,7 +40,7 @@ export function Effects({ form: { draft, disabled, onDraft }, tools }: Props) {
         <div className="grow wrap">
           <code>{visible(name)}</code>
           <p className="muted small">
-            {claimed === "unknown" ? "The source does not say" : `The source says ${claimed}`}
+            {claimed === "unknown" ? `${teller} does not say` : `${teller} says ${claimed}`}
           </p>
         </div>
         <EffectBadge effect={effect} />
@@ -58,7 +59,7 @@ export function Effects({ form: { draft, disabled, onDraft }, tools }: Props) {
   return (
     <Section
       title="Effects"
-      hint="A tool’s effect decides whether it asks, and which toolsets have it. What you set overrides what the source says."
+      hint={`A tool’s effect decides whether it asks, and which toolsets have it. What you set overrides what ${teller.toLowerCase()} says.`}
     >
       {tools.length === 0 && <p className="muted">Its tools appear here once it runs.</p>}
       {tools.length > SHOWN_AT_ONCE && (

@@ -25,7 +25,11 @@ export function Safeguards({ form }: { form: Bound }) {
             <SwitchSetting
               form={form}
               name="trust_hints"
-              hint="Believes what the server says of its tools’ effects."
+              hint={
+                form.draft.profile
+                  ? "Its profile gives its tools’ effects, whatever the server says."
+                  : "Believes what the server says of its tools’ effects."
+              }
             />
             <SwitchSetting
               form={form}

@@ -5,11 +5,12 @@ import { isObject } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { ValueChange } from "~/ui/ConflictNote";
 
-import { labelAt } from "../form/labels";
+import { isShape, labelAt } from "../form/labels";
 
 /** One change of a draft. Of a field with several lines it shows those that differ. */
 export function SettingChange({ path, before, after }: Change) {
   const label = labelAt(path);
+  if (isShape(path)) return <ValueChange label={label} before={before} after={after} />;
   if (isObject(before) || isObject(after)) {
     return `${visible(label)}: ${after ? "now has" : "no longer has"} values of its own`;
   }

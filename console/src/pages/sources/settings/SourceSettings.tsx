@@ -11,7 +11,7 @@ import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
 import { toast } from "~/ui/toast";
 
-import { complete, draftOf, settingsOf } from "../form/draft";
+import { complete, type Draft, draftOf, settingsOf } from "../form/draft";
 import { faultsOf, obstacleOf } from "../form/faults";
 import { LABELS } from "../form/labels";
 import { secretsOf } from "../form/marks";
@@ -22,10 +22,14 @@ import { draftKey, useSupposedTools } from "../queries";
 import { mergeDrafts, patchBetween, withValidEffects } from "./changes";
 import { Effects } from "./Effects";
 import { MoreSettings } from "./MoreSettings";
+import { ProfileSetting } from "./ProfileSetting";
 import { GuardSwitches, Safeguards } from "./Safeguards";
 import { SettingChange } from "./SettingChange";
+import { Shapes } from "./Shapes";
+import { useSharing } from "./useSharing";
 
-export function SourceSettings({ source: { name, settings, revision } }: { source: Source }) {
+export function SourceSettings({ source }: { source: Source }) {
+  const { name, settings, revision } = source;
   const [foresee, update] = [useAction("source.impact"), useAction("source.update")];
   const edit = useDraft(
     draftKey(name),
@@ -35,12 +39,13 @@ export function SourceSettings({ source: { name, settings, revision } }: { sourc
   const { value: draft, base, conflict } = edit;
   const [hasTried, setTried] = useState(false);
   const [impact, setImpact] = useState<SourceImpact>();
-  const [patch, obstacle] = [patchBetween(base.value, draft), obstacleOf(draft)];
+  const { shown, written } = useSharing(source, base.value, draft);
+  const [patch, obstacle] = [patchBetween(base.value, draft), obstacleOf(shown)];
   const form = {
-    draft,
-    faults: faultsOf(draft),
+    draft: shown,
+    faults: faultsOf(shown),
     disabled: !useCan()("source.update"),
-    onDraft: edit.change,
+    onDraft: (next: Draft) => edit.change(written(next)),
   };
   const tools = useSupposedTools(name, patchBetween(base.value, withValidEffects(draft)));
 
@@ -74,10 +79,12 @@ export function SourceSettings({ source: { name, settings, revision } }: { sourc
         <Body narrow>
           <Stack>
             <PlaceFields form={form} />
+            {draft.kind !== "files" && <ProfileSetting form={form} saved={base.value} />}
           </Stack>
           <Safeguards form={form} />
           <GuardSwitches form={form} saved={base.value} />
           {tools && <Effects form={form} tools={tools} />}
+          <Shapes form={form} />
           <MoreSettings form={form} />
         </Body>
         {edit.isDirty && (
