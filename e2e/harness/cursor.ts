@@ -39,8 +39,9 @@ export async function moveIn(gateway: Gateway, mcpServers: Servers): Promise<Omi
   writeFileSync(config, JSON.stringify({ mcpServers }));
   await gateway.cli("import", "--app", "cursor");
   await gateway.cli("connect", "cursor");
+  // A source for each session is idle again soon after it has listed its tools.
   for (const { name, state, cause } of await gateway.sources()) {
-    assert.equal(state, "ready", `source ${name} is ${state}: ${cause ?? ""}`);
+    assert.match(state, /^(ready|idle)$/, `source ${name} is ${state}: ${cause ?? ""}`);
   }
   const written = JSON.parse(readFileSync(config, "utf8")) as {
     mcpServers: { toolcrib: Omit<Launch, "cwd"> };

@@ -260,7 +260,7 @@ impl Tool {
     }
 
     /// Whether its source's settings or its fixed arguments name the session's folder.
-    pub(crate) fn needs_folder(&self) -> bool {
+    pub fn needs_folder(&self) -> bool {
         self.settings.needs_folder || self.fixes_folder
     }
 

@@ -43,7 +43,9 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         },
     );
     let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
-        matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
+        let failed =
+            |error| ExecutionError::function_error("matches", condition_errors::pattern(&error));
+        matches(&text, &regex).map_err(failed)
     });
     let _ = context
         .add_function("is_protected", |path: Arc<String>| is_protected(&normal_names(&path)));
@@ -129,9 +131,7 @@ impl Condition {
                 && let Some(pattern) = call.args.last().and_then(string)
                 && let Err(error) = matches("", pattern)
             {
-                // The lines before the last draw the pattern and a caret.
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                let cause = condition_errors::pattern(&error);
                 return Some(format!("`{pattern:.100}` is no regular expression: {cause}"));
             }
         }

@@ -161,6 +161,11 @@ pub(crate) fn evaluation(error: &ExecutionError) -> String {
     text.chars().take(200).collect()
 }
 
+/// Why a regular expression does not compile. The lines before the last draw the pattern and a caret.
+pub(crate) fn pattern(error: &regex::Error) -> String {
+    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+}
+
 /// For one of CEL's names of a type.
 pub(crate) fn kind(name: &str) -> &'static str {
     let name = name.to_ascii_lowercase();
@@ -168,6 +173,8 @@ pub(crate) fn kind(name: &str) -> &'static str {
         ("string", "a text"),
         ("bool", "true or false"),
         ("list", "a list"),
+        ("iterable", "a list"),
+        ("vec<", "a list"),
         ("map", "an object"),
         ("null", "null"),
         ("double", "a decimal number"),

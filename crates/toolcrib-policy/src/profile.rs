@@ -6,8 +6,8 @@ use serde::Deserialize;
 use toolcrib_json::Json;
 use url::Url;
 
-use crate::Effect;
 use crate::sql::is_plain_select;
+use crate::{Effect, fold};
 
 /// One file of `toolcrib-state/profiles`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -122,10 +122,11 @@ impl Profile {
 
     /// Whether the call is one that the server's read-only transaction confines.
     pub fn is_select(&self, tool: &str, arguments: &Json) -> bool {
-        self.selects.get(tool).is_some_and(|argument| {
-            let statements = texts_under(arguments, std::slice::from_ref(argument));
-            matches!(statements.as_slice(), [(_, sql)] if is_plain_select(sql))
-        })
+        let (Some(name), Some(members)) = (self.selects.get(tool), arguments.object()) else {
+            return false;
+        };
+        let mut statements = members.iter().filter(|(key, _)| fold(key) == fold(name));
+        members.text(name).is_some_and(|sql| is_plain_select(&sql)) && statements.nth(1).is_none()
     }
 }
 

@@ -13,7 +13,7 @@ use toolcrib_policy::Outcome;
 use super::approval_request::{ApprovalKey, is_outdated};
 use super::approved_run::{ApprovedRun, Reply};
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::approvals::MAX_PENDING;
+use crate::approvals::{AskCause, MAX_PENDING};
 use crate::{
     Approval, CallError, Insertion, Request, State, Status, StoreError, input_request_digest,
 };
@@ -204,6 +204,11 @@ impl Gate {
 
         let last_run = self.last_run(&key).await?;
         let mut approval = key.draft(request, &judged).await.map_err(refused)?;
+        // Only its hosts hold it then, and taking a scope again would not help.
+        if !approval.hosts.is_empty() && self.approvals.taken(&approval.similar).await?.is_some() {
+            approval.similar.clear();
+            approval.cause = AskCause::Hosts;
+        }
         approval.record.reasons.extend(hold.replaces.clone());
         // A caller that never got its result asks again, and the person may not want a second run.
         approval.record.reasons.extend(last_run.map(|last| {

@@ -153,6 +153,17 @@ impl Gate {
         Ok((ruling, resolved.unwrap_or(arguments)))
     }
 
+    /// Like [`explain`](Self::explain), and fails too if the source would refuse the arguments as it
+    /// resolves them, as the file tools do with a denied path.
+    pub async fn explain_in_full(&self, request: &Request) -> Result<Ruling, CallError> {
+        let judged = self.dry_run(self.snapshot(), request).await?;
+        if judged.ruling.outcome != Outcome::Block {
+            let resolved = judged.tool.resolve(&judged.client, &judged.arguments).await;
+            resolved.map_err(|error| judged.source_error(error))?;
+        }
+        Ok(judged.ruling)
+    }
+
     /// See [`Snapshot::depends_on_workspace`].
     pub fn depends_on_workspace(&self, request: &Request) -> bool {
         let snapshot = self.snapshot();

@@ -152,3 +152,60 @@ fn a_restriction_with_a_malformed_glob_does_not_compile() {
         assert!(toolcrib_policy::Pattern::parse(&escaped).unwrap().matches(glob));
     }
 }
+
+#[test]
+fn a_syntax_error_is_told_in_plain_words() {
+    for (when, expected) in [
+        ("args.path ==", "13: it ends after `==`, where more must follow"),
+        ("args.a = 1", "8: write `==` instead of `=`"),
+        ("args.a === 1", "8: write `==` instead of `===`"),
+        ("args.a == 1 AND args.b", "13: write `&&` instead of `AND`"),
+        ("args.a | args.b", "8: write `||` instead of `|`"),
+        ("not args.a", "1: write `!` instead of `not`"),
+        ("args.a == \"é", "11: this \" is never closed"),
+        ("args.a == “x”", "11: write a straight \" instead of “"),
+        ("args.a\u{a0}== 1", "7: write an ordinary space instead of this one"),
+        ("within(args.a, 'b'", "7: this `(` is never closed"),
+        ("(args.a in [1, 2)", "12: this `[` is never closed"),
+        ("args.a)", "7: this `)` closes nothing"),
+        ("'é' == args.a &&\nargs.b args.c", "25: `args` cannot follow `b`"),
+        ("args.a contains 'x'", "8: `contains` cannot follow `a`"),
+        ("&& args.a", "1: it cannot start with `&&`"),
+        ("args.a == $b", "11: `$` cannot follow `==`"),
+        ("args.a.all(p => p)", "14: leave out the arrow: args.paths.all(p, p != \"\")"),
+        (
+            r#"args.a.matches("\d")"#,
+            r#"16: a backslash starts an escape; write `\\`, or a raw text such as r"\d""#,
+        ),
+        ("has(args)", "5: `has` takes one field: has(args.force)"),
+        (" ", "2: it is empty; leave `when` out for a rule that always applies"),
+    ] {
+        let error = Rule::compile(1, spec(when, Block)).unwrap_err().to_string();
+        assert_eq!(error, format!("`when` does not compile: at character {expected}"), "{when}");
+    }
+}
+
+#[test]
+fn a_failed_evaluation_is_told_in_plain_words() {
+    for (when, expected) in [
+        ("args.text > 1", "`>` does not work on a text and a whole number"),
+        ("args.list.startsWith('a')", "`startsWith` does not work on a list and a text"),
+        ("args.text", "it gave a text, not true or false"),
+        ("args.list[3] == 1", "it reads past the end of a list"),
+        ("1 / args.zero == 1", "it divides by zero"),
+        ("within(args.list, 'a')", "it found a list where it needs a text"),
+        ("args.text.all(a, a)", "it found a text where it needs a list"),
+        ("args.text.matches('(')", "`matches` failed: unclosed group"),
+    ] {
+        let ruling = ruling(spec(when, Ask), r#"{"text":"a","list":[],"zero":0}"#);
+        let expected = format!("rule 1 failed, so it asks for approval: {expected}");
+        assert_eq!(ruling.reasons[0].to_string(), expected, "{when}");
+    }
+}
+
+#[test]
+fn a_condition_can_leave_out_the_files_that_configure_agents() {
+    let when = r#"within(args.path, ".") && !is_protected(args.path)"#;
+    assert_eq!(ruling(spec(when, Allow), r#"{"path":"src/a.rs"}"#).outcome, Allow);
+    assert_eq!(ruling(spec(when, Allow), r#"{"path":"src/../.github/a"}"#).outcome, Ask);
+}

@@ -141,17 +141,24 @@ async fn decide(
     })?;
     let subject = test.subject.as_deref().or(suite.subject.as_deref()).or(spec.owner.as_deref());
     let folder = test.folder.as_deref().or(suite.folder.as_deref()).map(Arc::from);
+    let has_folder = folder.is_some();
     let session =
         AgentSession { workspace: Workspace { folder, roots: None }, ..AgentSession::default() };
     let context =
         CallContext { subject: subject.map(Arc::from), session, ..CallContext::default() };
     let request = Request::new(client.as_str(), &test.tool, Json::of(&test.args));
-    match gate.explain(&request.with_context(context)).await {
-        Ok((ruling, _)) => {
+    let snapshot = gate.snapshot();
+    let tool = snapshot.find_in_catalog(&test.tool).zip(snapshot.access(client));
+    if !has_folder
+        && tool.is_some_and(|(tool, access)| tool.needs_folder() && access.view.holds(tool))
+    {
+        return Err(Problem::new("its tool works in the session's folder, so it needs a `folder`"));
+    }
+    match gate.explain_in_full(&request.with_context(context)).await {
+        Ok(ruling) => {
             Ok((ruling.outcome, ruling.reasons.iter().map(ToString::to_string).collect()))
         }
         Err(CallError::UnknownTool(tool)) => {
-            let snapshot = gate.snapshot();
             let ids = snapshot.catalog().tools().map(|tool| tool.id().as_str());
             Err(Problem::new(format!("the catalog and the config give no tool `{tool}`"))
                 .hint(format!("export the catalog with `toolcrib tools --export > {CATALOG}`"))

@@ -14,9 +14,14 @@ async fn the_list_has_the_pending_approvals_and_deciding_needs_its_own_scope() {
     let expires = listed["expiresAtMs"].as_i64().unwrap();
     assert_eq!((expires - created) / 60_000, 60);
     assert_eq!(
+        listed["similar"][0],
+        json!({"scope": "recipient", "description": "mail.send to ben", "forSeconds": 2_592_000})
+    );
+    assert_eq!(
         *listed,
         json!({
             "id": id, "client": "ann", "tool": "mail.send", "arguments": {"to": "ben"},
+            "similar": listed["similar"],
             "description": "Call mail.send", "state": "pending",
             "reasons": ["no rule matches, and this tool (effect: write) needs approval"],
             "createdAtMs": created, "expiresAtMs": expires,
