@@ -1,0 +1,1 @@
+import{Q as e,c as t,et as n}from"./layout-VTN51mQV.js";import{Q as r}from"./vendor-DawqOuPH.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:e(r),children:n(r,t())})}export{a as t};

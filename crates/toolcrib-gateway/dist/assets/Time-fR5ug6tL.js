@@ -1,1 +1,0 @@
-import{$ as e,Z as t,c as n}from"./layout-skRuDZSI.js";import{Q as r}from"./vendor-DawqOuPH.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:t(r),children:e(r,n())})}export{a as t};
