@@ -1355,6 +1355,10 @@ export interface Api {
          * The first 1000 pairs of a tool and a client for which something changes or is unknown.
          */
         changes: ReplayRow[];
+        /**
+         * What is wrong in `config`, and is not in the one in force.
+         */
+        warnings?: Problem[];
       };
     };
     "rule.suggest": {
@@ -1426,7 +1430,7 @@ export interface Api {
     };
     "approval.get": {
       /**
-       * Gives one approval.
+       * Gives one approval, also by the id of a standing one that it created.
        */
       params: {
         id: string;

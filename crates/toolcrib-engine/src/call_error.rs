@@ -34,6 +34,11 @@ pub enum CallError {
 }
 
 impl CallError {
+    /// Whether the arguments do not fit the tool.
+    pub fn is_about_arguments(&self) -> bool {
+        self.to_string().starts_with("Invalid arguments: ")
+    }
+
     pub(crate) fn from_source(error: SourceError, source: &str, mask: &Mask) -> Self {
         let failed = |message: String| Self::Failed(mask.text(&message).into_owned());
         match error {

@@ -2,137 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use toolcrib_json::Json;
-use toolcrib_policy::guard::{Guards, Labels};
-use toolcrib_policy::{
-    CallEffect, Client, Effect, OwnFacts, Pattern, Profile, Restriction, ToolFacts, ToolId,
-};
+use toolcrib_policy::guard::Labels;
+use toolcrib_policy::{Client, Effect, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
 use crate::{
-    AppFacts, Contents, Fixed, Location, Review, Shape, Source, SourceError, ToolSpec, digest,
+    AppFacts, Contents, Review, Shape, Source, SourceError, SourceSettings, ToolSpec, digest,
 };
-
-/// Who has a process of a source, or a connection to it, in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    /// All callers with the same credentials.
-    Shared,
-    /// The sessions of one client and subject that have the same roots.
-    PerClient,
-    PerSession,
-}
-
-/// How the tools of one source are treated.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::struct_excessive_bools, reason = "they mirror independent config switches")]
-pub struct SourceSettings {
-    /// The first part of its tools' ids.
-    pub name: String,
-    /// What the source points at. An approval given for one target does not hold for another.
-    pub target: String,
-    /// The targets of the clients that have credentials of their own.
-    pub client_targets: BTreeMap<Arc<str>, String>,
-    /// Whether advertised names start with the source's.
-    pub prefix: bool,
-    /// Hides and blocks every tool that is not a read.
-    pub read_only: bool,
-    /// Whether a `read` asks when no rule matches.
-    pub read_approval: bool,
-    /// Whether a `write` asks when no rule matches.
-    pub write_approval: bool,
-    /// Whether `execute` and `unknown` ask when no rule matches. Off only for an application's code.
-    pub execute_approval: bool,
-    /// Whether an upstream's hints give its tools their effects.
-    pub trust_hints: bool,
-    /// Gives its tools their effects in place of their hints.
-    pub profile: Option<Arc<Profile>>,
-    /// For every tool that has such an argument.
-    pub fixed: Vec<Fixed>,
-    /// By tool name.
-    pub shapes: BTreeMap<String, Shape>,
-    /// Effects by tool name. An exact name beats globs; among globs the riskiest effect wins.
-    pub effects: Vec<(Pattern, Effect)>,
-    /// More tags, each with the tool names that get it.
-    pub tags: Vec<(String, Vec<Pattern>)>,
-    /// How long one call may run.
-    pub timeout: Duration,
-    /// The same, for a call that the upstream and the client both treat as a task.
-    pub task_timeout: Duration,
-    pub sharing: Sharing,
-    /// Whether its settings name the session's folder.
-    pub needs_folder: bool,
-    pub guards: Guards,
-    pub location: Location,
-}
-
-impl SourceSettings {
-    /// The defaults, for the source `name` in this program's own code, which has no guards.
-    pub fn new(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            target: String::new(),
-            client_targets: BTreeMap::new(),
-            prefix: true,
-            read_only: false,
-            read_approval: false,
-            write_approval: true,
-            execute_approval: true,
-            trust_hints: true,
-            profile: None,
-            fixed: Vec::new(),
-            shapes: BTreeMap::new(),
-            effects: Vec::new(),
-            tags: Vec::new(),
-            timeout: Duration::from_mins(5),
-            task_timeout: Duration::from_hours(24),
-            sharing: Sharing::Shared,
-            needs_folder: false,
-            guards: Guards::NONE,
-            location: Location::InProcess,
-        }
-    }
-
-    fn effect_of(&self, spec: &ToolSpec) -> Effect {
-        (self.configured_effect(&spec.name))
-            .or(spec.effect)
-            .or_else(|| Some(self.profile.as_ref()?.effect_of(&spec.name)))
-            .or_else(|| self.trust_hints.then(|| hinted_effect(&spec.definition))?)
-            .unwrap_or(Effect::Unknown)
-    }
-
-    fn configured_effect(&self, tool: &str) -> Option<Effect> {
-        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(tool));
-        overrides
-            .map(|(pattern, effect)| (pattern.is_exact(), *effect))
-            .max()
-            .map(|(_, effect)| effect)
-    }
-
-    /// `facts` with this effect, and with what follows from it.
-    fn with_effect(&self, facts: ToolFacts, effect: Effect) -> ToolFacts {
-        let asks_by_default = match effect {
-            Effect::Read => self.read_approval,
-            Effect::Write => self.write_approval,
-            Effect::Execute | Effect::Unknown => self.execute_approval,
-        };
-        let is_hidden = self.read_only && effect != Effect::Read;
-        let restriction = facts.restriction.or(is_hidden.then_some(Restriction::ReadOnlySource));
-        ToolFacts { effect, asks_by_default, restriction, ..facts }
-    }
-}
-
-/// The effect that a tool's own hints claim.
-pub fn hinted_effect(definition: &Json) -> Option<Effect> {
-    let hints = definition.get("annotations")?.object()?;
-    let hint = |name| hints.get(name).and_then(Json::boolean);
-    if hint("readOnlyHint") == Some(true) {
-        return Some(Effect::Read);
-    }
-    [hint("openWorldHint"), hint("destructiveHint")].contains(&Some(false)).then_some(Effect::Write)
-}
 
 /// The clients that a tool exists for. An upstream can list different tools for other credentials.
 #[derive(Clone, Debug, Default)]
@@ -264,46 +142,6 @@ impl Tool {
         self.settings.needs_folder || self.fixes_folder
     }
 
-    /// How it counts for a call whose arguments, by its profile, give it another effect.
-    pub(crate) fn own_facts(&self, arguments: &Json) -> Option<OwnFacts> {
-        let profile = self.settings.profile.as_ref().filter(|_| !self.id().is_stand_in())?;
-        let raised = profile.effect_of_arguments(arguments);
-        if let Some(CallEffect { effect, cause }) =
-            raised.filter(|own| own.effect > self.facts.effect)
-        {
-            return Some(OwnFacts {
-                facts: self.settings.with_effect(self.facts.clone(), effect),
-                cause,
-            });
-        }
-        let facts =
-            self.select_facts().filter(|_| profile.is_select(self.id().name(), arguments))?;
-        let cause = "it is one plain SELECT, which the server runs read-only".to_owned();
-        Some(OwnFacts { facts, cause })
-    }
-
-    /// How it counts for a plain `SELECT`, if its profile says that the server confines one.
-    pub(crate) fn select_facts(&self) -> Option<ToolFacts> {
-        let name = self.id().name();
-        let takes_select = self.settings.profile.as_ref()?.selects.contains_key(name)
-            && self.review.is_none()
-            && self.settings.configured_effect(name).is_none();
-        takes_select.then(|| self.settings.with_effect(self.facts.clone(), Effect::Read))
-    }
-
-    pub(crate) fn effect_of_call(&self, arguments: &Json) -> Effect {
-        self.own_facts(arguments).map_or(self.facts.effect, |own| own.facts.effect)
-    }
-
-    /// Whether its changes are hard to take back, by its profile or else by its own word.
-    pub(crate) fn is_destructive(&self) -> bool {
-        let hint = || self.unshaped.get("annotations")?.get("destructiveHint")?.boolean();
-        match &self.settings.profile {
-            Some(profile) => profile.destructive.iter().any(|name| name == self.id().name()),
-            None => self.facts.effect != Effect::Read && hint() == Some(true),
-        }
-    }
-
     /// See [`Source::resolve`].
     pub(crate) async fn resolve(
         &self,
@@ -329,7 +167,17 @@ impl Tool {
     }
 
     pub(crate) fn validate(&self, arguments: &Json) -> Result<(), String> {
-        self.schema.get_or_init(|| Schema::of(&self.definition)).check(arguments)
+        // Zod lists an argument that has a default as required, and then accepts a call without it.
+        let mut members = arguments.object().unwrap_or_default();
+        let schema = self.definition.get("inputSchema");
+        let required = schema.as_ref().and_then(|schema| schema.get("required")?.items());
+        for name in required.iter().flatten().filter_map(Json::text) {
+            let default = || schema.as_ref()?.get("properties")?.get(&name)?.get("default");
+            if let Some(default) = members.get(&name).is_none().then(default).flatten() {
+                members.set(name.into_owned(), default);
+            }
+        }
+        self.schema.get_or_init(|| Schema::of(&self.definition)).check(&members.into())
     }
 }
 

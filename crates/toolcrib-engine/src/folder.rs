@@ -41,6 +41,13 @@ pub(crate) fn is_narrow(folder: &Path) -> bool {
         && !SYSTEM.iter().any(|system| folder.starts_with(system))
 }
 
+/// Whether `folder` is among those in the user's home where programs keep their settings.
+pub(crate) fn holds_settings(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    let first = home.and_then(|home| folder.strip_prefix(home).ok()?.iter().next()?.to_str());
+    first.is_some_and(|name| name.starts_with('.') || matches!(name, "Library" | "AppData" | "bin"))
+}
+
 impl GatewayHome {
     /// The first root, or else `start`. Does blocking I/O.
     pub fn session_folder(&self, roots: Option<&Json>, start: Option<&str>) -> Option<Arc<str>> {

@@ -234,7 +234,9 @@ impl View {
     pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
         let index = self.cache.index.get_or_init(|| {
             let tools = self.model_tools();
-            Index::new(tools.map(|(name, tool)| (name, tool.id(), self.definition(name, tool))))
+            Index::new(
+                tools.map(|(name, tool)| (name, &tool.public_id, self.definition(name, tool))),
+            )
         });
         let found = index.best(query).filter_map(|name| self.routes().get_key_value(name));
         found.take(limit).map(|(name, tool)| (name.as_str(), tool)).collect()

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use toolcrib_json::Json;
 
 use crate::guard::words;
-use crate::sql::looks_like_sql;
+use crate::sql::{is_statement, looks_like_sql};
 
 const CODE: &str = "code script scripts sql statement statements stmt command commands cmd cmdline \
     argv expression expr function javascript js python bash shell program snippet cypher graphql \
     gql kql pipeline mutation";
 /// In a tool's name, these say that it runs what it is given.
-const RUNNERS: &str = "exec execute eval evaluate sql shell bash terminal repl";
+const RUNNERS: &str = "run exec execute eval evaluate sql shell bash terminal repl";
 /// The same, for a tool that takes a `query`.
 const DATABASES: &str = "query db database postgres mysql sqlite";
+const PROSE: &str = "content contents old new body message subject title description";
 const RECIPIENTS: &str = "to cc bcc recipient recipients attendee attendees channel channels chat \
     room conversation email emails phone";
 /// These end a recipient's name without changing what it is.
@@ -37,6 +38,16 @@ pub fn holds_code(tool: &str, arguments: &Json) -> bool {
             let is_query = words(&label).any(|word| has("q query queries", word));
             names_code(&label) || (is_query && (is_database || looks_like_sql(&scalar.text())))
         })
+}
+
+/// Whether any argument reads as SQL, but for the text of a file or a message.
+pub fn holds_statement(tool: &str, arguments: &Json) -> bool {
+    let is_database = words(tool).any(|word| has(DATABASES, word));
+    arguments.scalars().filter(|scalar| scalar.is_text() && !scalar.is_key()).any(|scalar| {
+        let text = scalar.text();
+        let is_prose = || words(&scalar.label()).any(|word| has(PROSE, word));
+        (is_database && looks_like_sql(&text)) || (is_statement(&text) && !is_prose())
+    })
 }
 
 /// Whether an argument of this name says whom a message goes to.

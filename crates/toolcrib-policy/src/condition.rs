@@ -23,6 +23,7 @@ const MAX_CONDITION_DEPTH: u16 = 24;
 const PARSER_STACK: usize = 64 << 20;
 
 const FUNCTIONS: &str = "within is_protected size contains startsWith endsWith matches int uint double string bytes bool dyn type";
+const MACROS: &str = "all exists exists_one filter map";
 const NAMES: &str = "args tool client subject folder has_folder int uint double string bytes bool list map null_type type";
 
 /// Holds [`Call::root`] for `within`. No condition can spell this name.
@@ -62,19 +63,32 @@ pub enum ConditionError {
     #[error("the CEL parser failed on it")]
     ParserFailed,
     #[error(
-        "`{0}` is not defined; a condition sees `args`, `tool`, `client`, `subject` and `folder`"
+        "`{0}` is not defined; a condition sees `args`, `tool`, `client`, `subject` and `folder`{hint}", hint = spelling_hint(.0)
     )]
     UnknownVariable(String),
-    #[error("there is no function `{0}`; there are: {FUNCTIONS}")]
+    #[error("there is no function `{0}`; there are: {FUNCTIONS} has {MACROS}")]
     UnknownFunction(String),
     #[error("`{0}` is a string and has no fields; compare it directly: {0} == \"...\"")]
     NoFields(String),
     #[error("`within` takes a path and a folder: within(args.path, \"docs\")")]
     WithinArguments,
+    #[error("`{0}` takes a name for each item, and a test of it: args.paths.{0}(p, p != \"\")")]
+    MacroArguments(String),
+    #[error("`{0}` follows the text that it tests: args.path.{0}(\"docs\")")]
+    MethodArguments(String),
+    #[error("`{0}` takes one value: {0}(args.value)")]
+    OneArgument(String),
     #[error("`is_protected` takes a path: is_protected(args.path)")]
     ProtectedArguments,
     #[error("`matches` takes one pattern: args.branch.matches(\"^release/\")")]
     MatchesArguments,
+}
+
+fn spelling_hint(name: &str) -> &'static str {
+    match name.to_ascii_lowercase().as_str() {
+        "true" | "false" | "null" | "none" | "nil" => ". Write true, false or null, in lower case",
+        _ => ". Put a text in quotes, and an argument with a `-` in brackets: args[\"a-b\"]",
+    }
 }
 
 #[derive(Debug)]
@@ -217,6 +231,18 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
         Expr::Call(call) => {
             let name = call.func_name.as_str();
             let is_operator = !name.starts_with(char::is_alphabetic);
+            let given = call.target.iter().count() + call.args.len();
+            if MACROS.split(' ').any(|known| known == name) {
+                return Err(ConditionError::MacroArguments(name.to_owned()));
+            }
+            if ["contains", "startsWith", "endsWith"].contains(&name)
+                && (call.target.is_none() || given != 2)
+            {
+                return Err(ConditionError::MethodArguments(name.to_owned()));
+            }
+            if ["size", "int", "uint", "double", "string", "bool"].contains(&name) && given != 1 {
+                return Err(ConditionError::OneArgument(name.to_owned()));
+            }
             if !is_operator && !FUNCTIONS.split(' ').any(|function| function == name) {
                 return Err(ConditionError::UnknownFunction(name.to_owned()));
             }
@@ -226,7 +252,7 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             if name == "is_protected" && (call.target.is_some() || call.args.len() != 1) {
                 return Err(ConditionError::ProtectedArguments);
             }
-            if name == "matches" && call.target.iter().count() + call.args.len() != 2 {
+            if name == "matches" && given != 2 {
                 return Err(ConditionError::MatchesArguments);
             }
         }

@@ -3,11 +3,12 @@
 use cel::{ExecutionError, Value};
 
 /// What people bring from other languages, and CEL's spelling of it.
-const SPELLINGS: [(&str, &str); 10] = [
+const SPELLINGS: [(&str, &str); 11] = [
     ("===", "=="),
     ("!==", "!="),
     ("<>", "!="),
     ("=<", "<="),
+    ("=!", "!="),
     ("=", "=="),
     ("&", "&&"),
     ("|", "||"),
@@ -42,7 +43,8 @@ pub(crate) fn syntax(
         _ if message.starts_with("invalid") && message.ends_with("literal") => {
             "this number is too large, or this text has an escape that does not exist".to_owned()
         }
-        _ if !message.starts_with("Syntax error") => message.to_owned(),
+        _ if message.contains("_?_:_") => "a `?` needs both answers: a ? b : c".to_owned(),
+        _ if message.starts_with("reserved") => message.to_owned(),
         (None, Some((_, last))) => format!("it ends after `{last:.40}`, where more must follow"),
         (Some((_, text)), _) if text.starts_with(['"', '\'']) && text.contains('\\') => {
             "a backslash starts an escape; write `\\\\`, or a raw text such as r\"\\d\"".to_owned()
@@ -73,7 +75,7 @@ fn tokens(source: &str) -> Vec<(usize, String)> {
         }
         let continues = |&(_, next): &(usize, char)| {
             (is_word(first) && is_word(next))
-                || (OPERATOR_PARTS.contains(first) && OPERATOR_PARTS.contains(next) && next != '!')
+                || (OPERATOR_PARTS.contains(first) && OPERATOR_PARTS.contains(next))
         };
         text.extend(std::iter::from_fn(|| characters.next_if(continues)).map(|(_, next)| next));
         if !first.is_ascii_whitespace() {
@@ -84,13 +86,23 @@ fn tokens(source: &str) -> Vec<(usize, String)> {
 }
 
 fn misspelling(tokens: &[(usize, String)]) -> Option<(usize, String)> {
-    let mut previous = "";
-    tokens.iter().find_map(|(at, text)| {
-        let is_field = std::mem::replace(&mut previous, text) == ".";
+    tokens.iter().enumerate().find_map(|(index, (at, text))| {
+        let near = |index: Option<usize>| tokens.get(index?).map(|(_, text)| text.as_str());
+        let (previous, next) = (near(index.checked_sub(1)), near(Some(index + 1)));
+        let is_field = previous == Some(".");
         let first = text.chars().next()?;
         let known =
             SPELLINGS.iter().find(|(wrong, _)| !is_field && wrong.eq_ignore_ascii_case(text));
         let cause = match (known, first) {
+            _ if text == "=" && matches!(previous, Some("<" | ">" | "!" | "=")) => {
+                "leave out the space before `=`".to_owned()
+            }
+            _ if text == "not" && next == Some("in") => {
+                "write !(a in b) instead of a not in b".to_owned()
+            }
+            _ if text == "?" && next == Some(".") => {
+                "test with has(args.path) instead of `?.`".to_owned()
+            }
             (Some((_, right)), _) => format!("write `{right}` instead of `{text}`"),
             (_, '"' | '\'') if text.len() == 1 || !text.ends_with(first) => {
                 format!("this {first} is never closed")
@@ -99,7 +111,9 @@ fn misspelling(tokens: &[(usize, String)]) -> Option<(usize, String)> {
                 format!("write a straight \" instead of {first}")
             }
             _ if first.is_whitespace() => "write an ordinary space instead of this one".to_owned(),
-            _ if text == "=>" => "leave out the arrow: args.paths.all(p, p != \"\")".to_owned(),
+            _ if text == "=>" => {
+                "write `>=`, or for each item of a list: args.paths.all(p, p != \"\")".to_owned()
+            }
             _ if text == "=~" => "match with args.branch.matches(\"^release/\")".to_owned(),
             _ => return None,
         };
@@ -125,6 +139,12 @@ fn unbalanced(tokens: &[(usize, String)]) -> Option<(usize, String)> {
 pub(crate) fn evaluation(error: &ExecutionError) -> String {
     let kind = |value: &Value| kind(&value.type_of().to_string());
     let text = match error {
+        ExecutionError::NoSuchOverload(overload)
+            if matches!(overload.function(), "_[_]" | "_._") =>
+        {
+            let owner = overload.argument_types().first().map_or("this", |name| self::kind(name));
+            format!("{owner} has no such field or item. For a length, write size(…)")
+        }
         ExecutionError::NoSuchOverload(overload) => {
             let kinds: Vec<_> =
                 overload.argument_types().iter().map(|name| self::kind(name)).collect();
@@ -152,6 +172,11 @@ pub(crate) fn evaluation(error: &ExecutionError) -> String {
         ExecutionError::IndexOutOfBounds(_) => "it reads past the end of a list".to_owned(),
         ExecutionError::FunctionError { function, message } if function == "within" => {
             message.clone()
+        }
+        ExecutionError::FunctionError { function, .. }
+            if ["int", "uint", "double"].contains(&function.as_str()) =>
+        {
+            format!("`{function}` was given something that is no such number")
         }
         ExecutionError::FunctionError { function, message } => {
             format!("`{function}` failed: {message}")
@@ -188,7 +213,11 @@ pub(crate) fn kind(name: &str) -> &'static str {
 /// CEL names an operator as `_>_` or `@in`.
 fn operation(name: &str) -> String {
     match name {
-        "_[_]" | "_._" => "reading a field or an item".to_owned(),
+        "add" => "`+`".to_owned(),
+        "sub" => "`-`".to_owned(),
+        "mul" => "`*`".to_owned(),
+        "div" => "`/`".to_owned(),
+        "rem" => "`%`".to_owned(),
         _ => format!("`{}`", name.replace(['_', '@'], "")),
     }
 }

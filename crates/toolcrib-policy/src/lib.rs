@@ -30,7 +30,7 @@ mod toolset;
 mod variables;
 mod within;
 
-pub use arguments::{holds_code, names_code, names_recipient, recipients};
+pub use arguments::{holds_code, holds_statement, names_code, names_recipient, recipients};
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
 pub use call::{Call, Client, Nesting, OwnFacts};
 pub use condition::ConditionError;

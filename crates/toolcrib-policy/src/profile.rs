@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toolcrib_json::Json;
 use url::Url;
 
-use crate::sql::is_plain_select;
+use crate::sql::check_select;
 use crate::{Effect, fold};
 
 /// One file of `toolcrib-state/profiles`.
@@ -33,6 +33,8 @@ pub struct Profile {
     pub paths: Vec<String>,
     /// The argument from which the other paths start.
     pub relative_to: Option<String>,
+    /// Whether relative paths can start from the first root, or else the first folder in its arguments.
+    pub starts_in_allowed_folder: bool,
     /// The arguments that make a read write a file.
     pub outputs: Vec<String>,
     /// The arguments that a browser opens.
@@ -120,13 +122,11 @@ impl Profile {
         effect(Effect::Write, format!("`{name}` names a file to write"))
     }
 
-    /// Whether the call is one that the server's read-only transaction confines.
-    pub fn is_select(&self, tool: &str, arguments: &Json) -> bool {
-        let (Some(name), Some(members)) = (self.selects.get(tool), arguments.object()) else {
-            return false;
-        };
-        let mut statements = members.iter().filter(|(key, _)| fold(key) == fold(name));
-        members.text(name).is_some_and(|sql| is_plain_select(&sql)) && statements.nth(1).is_none()
+    /// For a tool in `selects`, whether the server's read-only transaction confines the call.
+    pub fn check_select(&self, tool: &str, arguments: &Json) -> Option<Result<(), String>> {
+        let (name, members) = (self.selects.get(tool)?, arguments.object()?);
+        let is_alone = members.iter().filter(|(key, _)| fold(key) == fold(name)).count() == 1;
+        members.text(name).filter(|_| is_alone).map(|sql| check_select(&sql))
     }
 }
 

@@ -7,6 +7,8 @@ use crate::{fold, windows_name};
 const NAMES: &str = "\
     .agent .agents .aiassistant .amazonq .augment .claude .claude-plugin .cline .clinerules .codex \
     .continue .copilot .cursor .devcontainer .gemini .goose .idea .junie .kilocode .kiro .opencode \
+    .amp .factory .gitpod.yml .qwen .warp .augment-guidelines .clineignore .crush.json .kilocodemodes \
+    action.yaml action.yml crush.json crush.md warp.md \
     .openhands .roo .toolcrib .trae .vscode .windsurf .zed \
     .claude.json .cursorignore .cursorrules .devcontainer.json .geminiignore .goosehints .mcp.json \
     .rooignore .roomodes .roorules .rules .windsurfrules agent.md agents.md agents.override.md \

@@ -94,9 +94,9 @@ impl Plan {
             (Location::Local(all), Location::Local(own)) => {
                 all.user_homes.extend(own.user_homes);
                 all.user_homes.dedup();
-                all.settings.extend(own.settings);
-                all.settings.sort_unstable();
-                all.settings.dedup();
+                let mut added = own.settings;
+                added.retain(|setting| !all.settings.contains(setting));
+                all.settings.extend(added);
             }
             (location @ Location::InProcess, own) => *location = own,
             _ => {}

@@ -8,7 +8,7 @@ use toolcrib_engine::credentials::Mark;
 use toolcrib_gateway::admin::sources::{
     Add, GetLog, GetStatus, List, Remove, Restart, Source, Update, login_status, profiles,
 };
-use toolcrib_gateway::admin::{self, Patch};
+use toolcrib_gateway::admin::{self, Patch, status};
 use toolcrib_state::config::{ProfileSpec, SourceSpec};
 
 use super::{Admin, Outcome, grants, input, login, output, reviews, tools};
@@ -148,8 +148,17 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         }
         Command::Update { name, set, unset, secret_args } => {
             let (patch, secrets) = (patch(set, unset)?, secret_args.parsed());
+            let problems = async || {
+                admin.call(status::Get { section: None }).await.map(|status| status.problems)
+            };
+            let before = problems().await?;
             admin.call(Update { name: name.clone(), patch, secrets, revision: None }).await?;
-            show(admin, name).await
+            let shown = show(admin, name).await?;
+            // A fixed argument can be misspelt, or break a workflow that passes it.
+            let is_new =
+                |problem: &&Problem| before.iter().all(|old| old.message != problem.message);
+            problems().await?.iter().filter(is_new).for_each(output::warn);
+            Ok(shown)
         }
         Command::Profiles => admin.show(admin.call(profiles::List {}).await?, |listed| {
             let row = |profile: profiles::Profile| {

@@ -4,12 +4,12 @@ use toolcrib_json::Json;
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Outcome, Reason};
 
-use super::offers::offers;
+use super::offers::{Offers, offers};
 use super::{Gate, Judged, Seats};
 use crate::approvals::{AskCause, SEAT_SEPARATOR};
 use crate::{
-    Approval, CallError, Offer, Preview, Record, Request, Standing, State, Status, StoreError,
-    digest, truncate, visible, visible_line,
+    Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
+    truncate, visible, visible_line,
 };
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
@@ -27,7 +27,7 @@ pub(super) struct ApprovalKey {
     /// The key of the same call from no folder, if the tool does the same from any.
     anywhere: Option<Box<Self>>,
     /// The scopes of similar calls that it falls in.
-    similar: Vec<Offer>,
+    similar: Offers,
 }
 
 impl ApprovalKey {
@@ -65,7 +65,7 @@ impl ApprovalKey {
                 tool_scope,
                 sessions: Vec::new(),
                 anywhere: None,
-                similar: Vec::new(),
+                similar: Offers::default(),
             }
         };
         let place = place(request, judged);
@@ -130,7 +130,8 @@ impl ApprovalKey {
         let hosts = judged.ruling.findings().filter_map(Finding::host);
         let cause = cause(judged).await;
         let id = truncate(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
-        let record = judged.record(request);
+        let mut record = judged.record(request);
+        record.reasons.extend(self.similar.warning.map(str::to_owned));
         let guard_reasons = (judged.ruling.reasons.iter().zip(&record.reasons))
             .filter(|(reason, _)| matches!(reason, Reason::Guard(_)))
             .map(|(_, text)| text.clone())
@@ -150,7 +151,7 @@ impl ApprovalKey {
             hosts: hosts.map(|host| mask.text(host).into()).collect(),
             guard_reasons,
             cause,
-            similar: if cause == AskCause::Policy { self.similar } else { Vec::new() },
+            similar: if cause == AskCause::Policy { self.similar.scopes } else { Vec::new() },
             basis,
             expires_at_ms: 0,
             answer: None,
@@ -203,7 +204,7 @@ impl Gate {
                 }
             }
         }
-        if is_unguarded { self.approvals.taken(&key.similar).await } else { Ok(None) }
+        if is_unguarded { self.approvals.taken(&key.similar.scopes).await } else { Ok(None) }
     }
 }
 

@@ -154,7 +154,7 @@ fn unknown_tool(request: &Request) -> CallError {
 fn reasons(snapshot: &Snapshot, ruling: &Ruling) -> Vec<String> {
     let masked = |reason: &Reason| match reason {
         // These quote the arguments.
-        Reason::Guard(_) | Reason::Rule { failure: Some(_), .. } => {
+        Reason::Guard(_) | Reason::Effect(..) | Reason::Rule { failure: Some(_), .. } => {
             visible(&snapshot.wide_mask().text(&reason.to_string())).into_owned()
         }
         _ => snapshot.mask().text(&reason.to_string()).into_owned(),

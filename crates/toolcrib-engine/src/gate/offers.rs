@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolcrib_json::Json;
 use toolcrib_mcp_types::{AgentSession, Relay};
-use toolcrib_policy::{Effect, Outcome, Reason, holds_code, recipients};
+use toolcrib_policy::{Effect, Outcome, Reason, recipients};
 
 use super::rules::offload;
 use super::{Gate, Judged};
@@ -18,22 +18,31 @@ const MAX_RECIPIENTS: usize = 10;
 const MAX_RECIPIENT_BYTES: usize = 320;
 /// How many folders above its own are looked up, for a call whose session has no folder.
 const MAX_ENCLOSING_FOLDERS: usize = 8;
+const OUTSIDE: &str = "a path in it may lead outside the session's folder";
+const PROTECTED: &str = "it names a file that configures agents, hooks or CI";
 
-/// The offers for a call whose arguments are resolved, the most useful first. `tool_scope` and
-/// `place` are those of its approval.
+#[derive(Default)]
+pub(super) struct Offers {
+    /// The most useful first.
+    pub scopes: Vec<Offer>,
+    /// What the approver should know of the call's paths, if they are why there are none.
+    pub warning: Option<&'static str>,
+}
+
+/// For a call whose arguments are resolved. `tool_scope` and `place` are those of its approval.
 pub(super) async fn offers(
     request: &Request,
     judged: &Judged,
     tool_scope: &str,
     place: Option<&str>,
-) -> Vec<Offer> {
+) -> Offers {
     let Judged { tool, ruling, .. } = judged;
     if tool.settings.location == Location::InProcess
         || tool.id().is_stand_in()
         || judged.effect() == Effect::Execute
         || ruling.findings().any(|finding| finding.host().is_none())
     {
-        return Vec::new();
+        return Offers::default();
     }
     let drafter = Drafter {
         judged: judged.clone(),
@@ -53,35 +62,53 @@ struct Drafter {
 
 impl Drafter {
     /// Does blocking I/O.
-    fn offers(&self) -> Vec<Offer> {
+    fn offers(&self) -> Offers {
         let Judged { snapshot, client, tool, arguments, resolved, .. } = &self.judged;
-        if holds_code(tool.id().name(), arguments) {
-            return Vec::new();
+        if tool.is_given_code(arguments) {
+            return Offers::default();
         }
-        let effect = self.judged.effect();
-        let is_broad = effect <= Effect::Write && !tool.is_destructive();
         let arguments = resolved.as_ref().unwrap_or(arguments);
+        let (folder, warning) = match footprint(snapshot, tool, arguments, &self.session.workspace)
+        {
+            Footprint::None => {
+                return Offers { scopes: self.scopes(arguments, None), warning: None };
+            }
+            Footprint::Inside(folder) => (Some(folder), None),
+            Footprint::Unbounded => (None, client.folder.is_some().then_some(OUTSIDE)),
+            Footprint::Protected => (None, Some(PROTECTED)),
+            Footprint::Overwriting => (None, Some("it would overwrite a file that exists")),
+        };
+        let scopes = folder.map(|folder| self.scopes(arguments, Some(&folder)));
+        Offers { scopes: scopes.unwrap_or_default(), warning }
+    }
+
+    /// `folder` holds all of the call's paths, if it has any.
+    fn scopes(&self, arguments: &Json, folder: Option<&Path>) -> Vec<Offer> {
+        let Judged { client, tool, .. } = &self.judged;
+        let (effect, profile) = (self.judged.effect(), tool.settings.profile.as_ref());
+        // A hint also calls it destructive to overwrite a file or send a message. A profile does not.
+        let is_final = profile.is_some() && tool.is_destructive();
         let mut offers = Vec::new();
-        match footprint(snapshot, tool, arguments, &self.session.workspace) {
-            Footprint::None => {}
-            Footprint::Unbounded => return offers,
-            Footprint::Inside(folder) => {
-                // What a hint calls destructive is an overwrite here, and the folder bounds that.
-                let is_bounded = is_broad || tool.settings.profile.is_none();
-                offers
-                    .extend((effect == Effect::Write && is_bounded).then(|| self.folder(&folder)));
-                // The other scopes name no folder, so they stay inside the session's.
-                if client.folder.as_deref().map(Path::new) != Some(&folder) {
-                    return offers;
-                }
+        if let Some(folder) = folder {
+            // A browser's writes are clicks, whatever file they name.
+            let writes_files =
+                effect == Effect::Write && profile.is_none_or(|it| it.outputs.is_empty());
+            offers.extend((writes_files && !is_final).then(|| self.folder(folder)));
+            // The other scopes name no folder, so they stay inside the session's.
+            if client.folder.as_deref().map(Path::new) != Some(folder) {
+                return offers;
             }
         }
         offers.extend(self.recipient(arguments));
-        offers.extend(is_broad.then(|| self.source()));
-        let description = format!("{}, {}", tool.id(), self.session_words());
-        let key = self.key(&["tool", &self.tool_scope, &self.session_id()]);
-        offers.push(Offer::new(SimilarScope::Tool, self.shown(&description), key));
+        offers.extend((effect <= Effect::Write && !tool.is_destructive()).then(|| self.source()));
+        offers.extend((!is_final).then(|| self.tool()));
         offers
+    }
+
+    fn tool(&self) -> Offer {
+        let description = format!("{}, {}", self.judged.tool.id(), self.session_words());
+        let key = self.key(&["tool", &self.tool_scope, &self.session_id()]);
+        Offer::new(SimilarScope::Tool, self.shown(&description), key)
     }
 
     fn folder(&self, folder: &Path) -> Offer {

@@ -1,6 +1,8 @@
 //! The one folder that all of a call's paths stay inside, however its server resolves them. Does
 //! blocking I/O.
 
+use std::collections::VecDeque;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use toolcrib_json::Json;
@@ -8,11 +10,15 @@ use toolcrib_mcp_types::Workspace;
 use toolcrib_policy::guard::{MAX_PATHS, Targets, Watchlist, normal_names, path_readings};
 use toolcrib_policy::{is_protected, texts_under};
 
-use super::links::{LimitExceeded, Route, has_other_names};
+use super::links::{LimitExceeded, Resolver, Route, has_other_names};
 use super::locator::Locator;
 use super::{LocalServer, Location};
-use crate::folder::is_narrow;
-use crate::{Snapshot, Tool};
+use crate::folder::{holds_settings, is_narrow, root_paths};
+use crate::{Sharing, Snapshot, Tool};
+
+/// How far the protected files of a folder are searched for links.
+const MAX_PROTECTED_ENTRIES: usize = 1000;
+const MAX_PROTECTED_DEPTH: usize = 2;
 
 pub(crate) enum Footprint {
     /// The call names no path on this machine.
@@ -21,6 +27,10 @@ pub(crate) enum Footprint {
     Inside(PathBuf),
     /// No folder is a safe bound for it.
     Unbounded,
+    /// It names a file that configures agents, hooks or CI.
+    Protected,
+    /// It would save a capture over a file that is none.
+    Overwriting,
 }
 
 /// `arguments` are resolved.
@@ -33,10 +43,7 @@ pub(crate) fn footprint(
     let session = workspace.folder.as_deref();
     let (routes, root) = match &tool.settings.location {
         Location::InProcess | Location::Remote(_) => return Footprint::None,
-        Location::Local(server) => {
-            let server = server.for_session(workspace, tool.settings.sharing);
-            (routes(tool, &server, arguments).ok(), None)
-        }
+        Location::Local(server) => (routes(tool, server, workspace, arguments).ok(), None),
         Location::Files => {
             let root = tool.source.root(session.unwrap_or_default()).map(PathBuf::from);
             let path = arguments.get("path").and_then(|path| path.to::<String>().ok());
@@ -54,44 +61,106 @@ pub(crate) fn footprint(
             && !is_own(folder)
             && routes.iter().all(|route| route.end.starts_with(folder))
     };
-    let folder = if let Some(session) = session.map(PathBuf::from) {
-        // A session in one package of a repository gives a git server the whole repository.
-        let takes_repository =
-            tool.settings.profile.as_ref().is_some_and(|it| it.relative_to.is_some());
-        let repository = takes_repository.then(|| repository_of(&session)).flatten();
-        let root = root.filter(|root| !session.starts_with(root));
-        [Some(session), repository, root].into_iter().flatten().find(holds_all)
-    } else {
-        let common = common_folder(&routes);
-        let repository = common.as_deref().and_then(repository_of);
-        [root, repository, common].into_iter().flatten().find(holds_all)
+    let Some(folder) = candidates(tool, workspace, root, &routes).into_iter().find(holds_all)
+    else {
+        return Footprint::Unbounded;
     };
+
     // A person opened the session's folder, and it may lie in an agent's own, as a worktree does.
-    let opened = folder.as_deref().filter(|_| session.is_some()).and_then(Path::parent);
+    let opened = folder.parent().filter(|_| session.is_some());
+    let targets = linked_from_protected(&folder);
     let is_guarded = |path: &PathBuf| {
-        let path = opened.and_then(|above| path.strip_prefix(above).ok()).unwrap_or(path);
-        is_protected(&normal_names(&path.to_string_lossy()))
+        let inner = opened.and_then(|above| path.strip_prefix(above).ok()).unwrap_or(path);
+        is_protected(&normal_names(&inner.to_string_lossy()))
+            || targets.iter().any(|target| path.starts_with(target))
     };
-    let is_ordinary = |Route { links, end, .. }: &Route| {
-        !links.iter().chain([end]).any(is_guarded) && !has_other_names(end)
+    if routes.iter().any(|route| route.links.iter().chain([&route.end]).any(is_guarded)) {
+        return Footprint::Protected;
+    }
+    let outputs = tool.settings.profile.as_ref().map_or(&[][..], |profile| &profile.outputs);
+    let is_output = !texts_under(arguments, outputs).is_empty();
+    if is_output && routes.iter().any(|route| is_work(&route.end)) {
+        return Footprint::Overwriting;
+    }
+    let is_shared = routes.iter().any(|route| has_other_names(&route.end));
+    if is_shared { Footprint::Unbounded } else { Footprint::Inside(folder) }
+}
+
+/// The folders that a scope can be for, in the order of preference. `root` is a file source's.
+fn candidates(
+    tool: &Tool,
+    workspace: &Workspace,
+    root: Option<PathBuf>,
+    routes: &[Route],
+) -> Vec<PathBuf> {
+    let Some(session) = workspace.folder.as_deref().map(PathBuf::from) else {
+        let common = common_folder(tool, routes).filter(|folder| !holds_settings(folder));
+        let repository = common.as_deref().and_then(repository_of);
+        return [root, repository, common].into_iter().flatten().collect();
     };
-    let is_bounded = routes.iter().all(is_ordinary);
-    folder.filter(|_| is_bounded).map_or(Footprint::Unbounded, Footprint::Inside)
+    // A session in one package of a repository gives a git server the whole repository.
+    let takes_repository =
+        tool.settings.profile.as_ref().is_some_and(|it| it.relative_to.is_some());
+    let repository = takes_repository.then(|| repository_of(&session)).flatten();
+    let roots =
+        root_paths(workspace.roots.as_ref()).filter_map(|root| dunce::canonicalize(root?).ok());
+    let others = roots.chain(root).filter(|other| !session.starts_with(other));
+    [session.clone()].into_iter().chain(repository).chain(others).collect()
+}
+
+/// Where the links among `folder`'s protected files lead, such as a hook that is kept in `scripts`.
+fn linked_from_protected(folder: &Path) -> Vec<PathBuf> {
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
+    let is_named = |entry: &DirEntry| is_protected(&[&entry.file_name().to_string_lossy()]);
+    let mut pending: VecDeque<_> =
+        entries(folder).filter(is_named).map(|entry| (entry.path(), 0)).collect();
+    let mut targets = Vec::new();
+    for _ in 0..MAX_PROTECTED_ENTRIES {
+        let Some((path, depth)) = pending.pop_front() else { break };
+        if path.is_symlink() {
+            targets.extend(
+                Resolver::new(folder.into()).resolve(folder, &path).ok().map(|route| route.end),
+            );
+        } else if path.ends_with(".git") {
+            pending.push_front((path.join("hooks"), depth + 1));
+        } else if depth < MAX_PROTECTED_DEPTH {
+            pending.extend(
+                entries(&path).take(MAX_PROTECTED_ENTRIES).map(|entry| (entry.path(), depth + 1)),
+            );
+        }
+    }
+    targets.retain(|target| !folder.starts_with(target));
+    targets
+}
+
+/// Whether a browser that saves a capture to `file` would overwrite something else.
+fn is_work(file: &Path) -> bool {
+    const CAPTURES: [&str; 6] = ["png", "jpg", "jpeg", "webp", "pdf", "webm"];
+    file.is_file()
+        && !file.extension().is_some_and(|end| CAPTURES.iter().any(|known| end == *known))
 }
 
 /// A profile knows which arguments are paths. Without one, whatever looks like a path counts.
 fn routes(
     tool: &Tool,
     server: &LocalServer,
+    workspace: &Workspace,
     arguments: &Json,
 ) -> Result<Vec<Route>, LimitExceeded> {
-    let mut locator = Locator::new(server)?;
+    let own = server.for_session(workspace, tool.settings.sharing);
+    let mut locator = Locator::new(&own)?;
     let Some(profile) = &tool.settings.profile else {
         let nothing = Watchlist { ports: &[], contains: &|_| false };
-        let paths = Targets::of(arguments, tool.labels(), &nothing).paths;
+        let mut paths = Targets::of(arguments, tool.labels(), &nothing).paths;
+        // A closing tag has a slash.
+        paths.retain(|text| !(text.starts_with('<') && text.ends_with('>')) || text.contains(".."));
         locator.add_named_folders(paths.iter())?;
         return follow(&mut locator, paths.into_iter().collect());
     };
+    // Only a server of the session's own is given its roots.
+    let roots = workspace.roots.as_ref().filter(|_| tool.settings.sharing != Sharing::Shared);
+    let root = root_paths(roots).flatten().next();
+    locator.start_from_cwd_and(root, profile.starts_in_allowed_folder)?;
     let (mut bases, mut others) = (Vec::new(), Vec::new());
     for (name, path) in texts_under(arguments, &profile.paths) {
         if profile.relative_to.as_deref() == Some(name) { &mut bases } else { &mut others }
@@ -124,9 +193,10 @@ fn follow(locator: &mut Locator<'_>, paths: Vec<String>) -> Result<Vec<Route>, L
     Ok(routes)
 }
 
-fn common_folder(routes: &[Route]) -> Option<PathBuf> {
+fn common_folder(tool: &Tool, routes: &[Route]) -> Option<PathBuf> {
     let first = &routes.first()?.end;
-    let mut folders = first.ancestors().skip(usize::from(!first.is_dir()));
+    let makes_folder = ["dir", "folder"].iter().any(|word| tool.id().name().contains(word));
+    let mut folders = first.ancestors().skip(usize::from(!first.is_dir() && !makes_folder));
     let common = folders.find(|folder| routes.iter().all(|route| route.end.starts_with(folder)));
     common.map(Path::to_owned)
 }

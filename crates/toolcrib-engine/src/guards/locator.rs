@@ -66,6 +66,19 @@ impl<'a> Locator<'a> {
         self.bases.dedup();
     }
 
+    /// For a server that is known to start them from its working folder or its first root. Without a
+    /// root, one that `takes_settings` can also start from the first folder in its settings.
+    pub(super) fn start_from_cwd_and(
+        &mut self,
+        root: Option<PathBuf>,
+        takes_settings: bool,
+    ) -> Result<(), LimitExceeded> {
+        self.bases.truncate(1);
+        let mut settings = self.server.settings.iter().flat_map(|setting| self.expanded(setting));
+        let allowed = || settings.find(|path| takes_settings && self.cwd.join(path).is_dir());
+        root.or_else(allowed).map_or(Ok(()), |folder| self.add_base(&self.cwd.join(folder)))
+    }
+
     pub(super) fn real(&mut self, path: &Path) -> Result<PathBuf, LimitExceeded> {
         Ok(self.resolver.resolve(&self.cwd, path)?.end)
     }

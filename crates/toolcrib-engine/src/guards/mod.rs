@@ -22,7 +22,9 @@ pub(crate) use self::footprint::{Footprint, footprint};
 pub(crate) use self::git::with_commits_only;
 pub use self::home::GatewayHome;
 use crate::folder::root_paths;
-use crate::{MASKED, Sharing, Snapshot, Tool, path_with_folder, with_folder};
+use crate::{
+    MASKED, Sharing, Snapshot, Tool, path_with_folder, truncate, visible_line, with_folder,
+};
 
 /// Where a source's tools run, which decides the guards that can apply.
 #[derive(Clone, Debug, PartialEq)]
@@ -105,7 +107,16 @@ impl Inspection {
             }
             _ => Vec::new(),
         };
-        on_disk.into_iter().chain(self.keys()).chain(self.hosts(targets)).collect()
+        on_disk.into_iter().chain(self.in_text(targets)).collect()
+    }
+
+    /// Those that need no disk.
+    pub(crate) fn in_text(&self, targets: &Targets) -> Vec<Finding> {
+        self.served_file(targets)
+            .into_iter()
+            .chain(self.keys())
+            .chain(self.hosts(targets))
+            .collect()
     }
 
     pub(crate) fn needs_disk(&self, targets: &Targets) -> bool {
@@ -120,6 +131,23 @@ impl Inspection {
         let ports: Vec<_> = addresses.filter_map(|address| address.port).collect();
         let watchlist = Watchlist { ports: &ports, contains: &|host| self.is_own_address(host) };
         Targets::of(&self.arguments, self.tool.labels(), &watchlist)
+    }
+
+    pub(crate) fn guards_files(&self) -> bool {
+        let settings = &self.tool.settings;
+        settings.guards.private_files && matches!(settings.location, Location::Local(_))
+    }
+
+    fn served_file(&self, targets: &Targets) -> Option<Finding> {
+        let url = targets.served_file.as_ref().filter(|_| self.guards_files())?;
+        Some(Finding::PrivateFile { path: self.display(url), target: None })
+    }
+
+    /// Masked before it is cut, so that no part of a secret is left.
+    fn display(&self, path: &str) -> String {
+        let path = self.snapshot.wide_mask().text(path);
+        let start = truncate(&path, 300);
+        visible_line(start) + if start.len() < path.len() { "…" } else { "" }
     }
 
     fn is_read(&self) -> bool {
@@ -142,7 +170,7 @@ impl Inspection {
         settings.guards.keys.then(|| [key(), marker()]).into_iter().flatten().flatten()
     }
 
-    pub(crate) fn hosts(&self, targets: &Targets) -> Vec<Finding> {
+    fn hosts(&self, targets: &Targets) -> Vec<Finding> {
         let settings = &self.tool.settings;
         if let Some(own) = targets.destinations.iter().find(|host| self.is_own_address(host)) {
             return vec![Finding::OwnAddress(own.to_string())];

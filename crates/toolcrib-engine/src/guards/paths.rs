@@ -12,7 +12,6 @@ use super::home::folded;
 use super::links::{LimitExceeded, is_hard_link_into};
 use super::locator::{Locator, Reading};
 use super::{Inspection, LocalServer};
-use crate::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
@@ -73,7 +72,7 @@ impl<'a> PathChecker<'a> {
                 for real_path in self.real_paths(&path, &mut exists)? {
                     let is_linked = |folder: &PathBuf| is_hard_link_into(&real_path, folder);
                     if self.is_in_home(&real_path) || home.files.first().is_some_and(is_linked) {
-                        return Ok(Some(Finding::Home(self.display(argument))));
+                        return Ok(Some(Finding::Home(self.call.display(argument))));
                     }
                     let real_path = real_path.to_string_lossy();
                     finding = finding.or_else(|| {
@@ -83,7 +82,7 @@ impl<'a> PathChecker<'a> {
             }
         }
         let is_home = has_home_name && !exists;
-        Ok(is_home.then(|| Finding::Home(self.display(argument))).or(finding))
+        Ok(is_home.then(|| Finding::Home(self.call.display(argument))).or(finding))
     }
 
     /// Everything that `path` may resolve to, and the symbolic links that it passes through.
@@ -117,19 +116,12 @@ impl<'a> PathChecker<'a> {
         if !self.call.tool.settings.guards.private_files || length > MAX_PATH_BYTES {
             return None;
         }
-        let path = || self.display(argument);
+        let path = || self.call.display(argument);
         if is_private(names) {
-            let target = target.map(|target| self.display(target));
+            let target = target.map(|target| self.call.display(target));
             return Some(Finding::PrivateFile { path: path(), target });
         }
         let area = git_area(names).filter(|&area| area == GitArea::Objects || !self.is_read)?;
         Some(Finding::Git(path(), area))
-    }
-
-    /// Masked before it is cut, so that no part of a secret is left.
-    fn display(&self, path: &str) -> String {
-        let path = self.call.snapshot.wide_mask().text(path);
-        let start = truncate(&path, 300);
-        visible_line(start) + if start.len() < path.len() { "…" } else { "" }
     }
 }

@@ -1,15 +1,16 @@
 //! The conditions under which a rule could allow calls like a recorded one.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::guard::Finding;
-use toolcrib_policy::{Effect, holds_code, names_code, names_recipient};
+use toolcrib_policy::{Effect, names_code, names_recipient};
 use url::Url;
 
 use super::Replayed;
-use crate::folder::is_narrow;
+use crate::folder::{holds_settings, is_narrow};
 use crate::{Location, argument_names};
 
 /// A longer value is the content of a call, and not what it is about.
@@ -34,9 +35,9 @@ enum Extent {
 }
 
 impl Replayed {
-    /// From the widest to the narrowest, where an empty one always holds. Each bounds every path, host
-    /// and recipient that the tool can take. There are none for code.
-    pub fn conditions(&self) -> Vec<String> {
+    /// Conditions that bound every path, host and recipient that the tool can take, from the narrowest
+    /// to the widest. An empty one always holds. There are none for code.
+    pub fn bounds(&self) -> Vec<String> {
         let Self { tool, arguments, findings, .. } = self;
         let sent = arguments.object().unwrap_or_default();
         let mut names = BTreeSet::from_iter(argument_names(&tool.unshaped));
@@ -52,7 +53,7 @@ impl Replayed {
             || tool.id().is_stand_in()
             || tool.facts.effect == Effect::Execute
             || self.effect() == Effect::Execute
-            || holds_code(tool.id().name(), arguments)
+            || tool.is_given_code(arguments)
             || has_nested_role
             || (tool.is_destructive() && !takes(Role::Recipient) && !takes(Role::Path))
             || (findings.iter().any(Finding::yields_to_rules) && !takes(Role::Host))
@@ -60,29 +61,35 @@ impl Replayed {
             return Vec::new();
         }
 
-        let bounds = |extent| -> Option<Vec<String>> {
+        let within = |extent| -> Option<String> {
             let bound = |(name, role): &(&String, Role)| match sent.get(name) {
                 Some(value) => self.bound(&member(name), *role, value, extent),
                 None => Some(absence(name)),
             };
-            roles.iter().map(bound).collect()
+            Some(roles.iter().map(bound).collect::<Option<Vec<_>>>()?.join(" && "))
         };
-        let mut all: Vec<_> = [Extent::Project, Extent::TopFolder, Extent::OwnFolder]
-            .into_iter()
-            .filter_map(bounds)
-            .collect();
+        let extents = [Extent::OwnFolder, Extent::TopFolder, Extent::Project];
+        let mut all: Vec<_> = extents.into_iter().filter_map(within).collect();
         all.dedup();
+        all
+    }
+
+    /// A comparison for each other argument that says what the call is about, such as a repository.
+    pub fn equalities(&self) -> Vec<String> {
+        let sent = self.arguments.object().unwrap_or_default();
         let is_short = |value: &Json| {
             value.kind() == Kind::String && value.as_str().len() <= MAX_COMPARED_BYTES
         };
-        let compared =
-            sent.iter().filter(|(name, value)| self.role(name).is_none() && is_short(value));
-        for (name, value) in compared.take(MAX_COMPARED_ARGUMENTS) {
-            let equality =
-                format!("{} == {}", member(&name), literal(&value.text().unwrap_or_default()));
-            all.extend(all.first().map(|widest| [widest.as_slice(), &[equality]].concat()));
-        }
-        all.iter().map(|parts| parts.join(" && ")).collect()
+        let compared = sent.iter().filter(|(name, value)| {
+            is_short(value)
+                && self.role(name).is_none()
+                && !self.tool.labels().is_text(name)
+                && !self.tool.shape.fixes(name)
+        });
+        let equality = |(name, value): (Cow<'_, str>, &Json)| {
+            format!("{} == {}", member(&name), literal(&value.text().unwrap_or_default()))
+        };
+        compared.take(MAX_COMPARED_ARGUMENTS).map(equality).collect()
     }
 
     fn role(&self, name: &str) -> Option<Role> {
@@ -145,13 +152,15 @@ impl Replayed {
                 .ancestors()
                 .skip(1)
                 .find(|above| project.is_some() && above.parent() == project)?,
+            Extent::OwnFolder if path.is_absolute() && path.is_dir() => path,
             Extent::OwnFolder => path
                 .parent()
                 .filter(|own| project.is_none_or(|project| own.starts_with(project)))?,
         };
         let is_plain = folder.iter().all(|name| name != ".." && name != "~");
         let text = Some(folder.to_str()?).filter(|text| !text.is_empty()).unwrap_or(".");
-        (is_plain && (folder.is_relative() || is_narrow(folder))).then(|| literal(text))
+        (is_plain && (folder.is_relative() || (is_narrow(folder) && !holds_settings(folder))))
+            .then(|| literal(text))
     }
 }
 

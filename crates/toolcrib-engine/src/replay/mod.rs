@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp_types::Workspace;
-use toolcrib_policy::guard::{Finding, Guard};
+use toolcrib_policy::guard::{Finding, Guard, names_private_file};
 use toolcrib_policy::{
     Call, Client, Effect, Grant, Logged, Nesting, Outcome, Reason, Rule, ToolId, decide,
 };
@@ -128,8 +128,8 @@ impl Replayer {
         Ok(Replayed { client, tool, arguments, findings, is_waived })
     }
 
-    /// The disk, the allowed hosts and the masked keys are not as they were. So the guards' findings
-    /// are taken from the log, and a guard looks again only if the log cannot have its finding.
+    /// The disk and the allowed hosts are not as they were, so the guards' findings are taken from the
+    /// log. A guard may have been off or lifted, though, so each also reads the arguments again.
     fn findings(
         &self,
         snapshot: &Arc<Snapshot>,
@@ -137,18 +137,17 @@ impl Replayer {
         record: &Record,
         arguments: &Json,
     ) -> Vec<Finding> {
-        let logged = Logged::read(&record.reasons);
+        let is_same_call =
+            tool.shape.fixed.is_empty() || arguments.is_equivalent(&record.arguments);
         let guards = tool.settings.guards;
-        let before =
-            self.current.catalog().get(&record.tool).map_or(guards, |tool| tool.settings.guards);
-        let is_unlogged = |guard: Guard| {
-            guards.is_on(guard)
-                && (!before.is_on(guard)
-                    || (record.outcome == Outcome::Block && logged.guards.is_empty())
-                    || (guard == Guard::Destinations && logged.has_allow_rule))
+        let logged = Logged::read(&record.reasons).guards;
+        let applies = |guard: &Guard| {
+            is_same_call
+                && guards.is_on(*guard)
+                && (*guard != Guard::Destinations || tool.is_open_world)
         };
-        let kept = logged.guards.iter().filter(|guard| guards.is_on(**guard));
-        let mut findings: Vec<_> = kept.copied().map(Finding::Logged).collect();
+        let mut findings: Vec<_> =
+            logged.iter().copied().filter(applies).map(Finding::Logged).collect();
         let workspace = Workspace { folder: record.folder.as_deref().map(Into::into), roots: None };
         let inspection = Inspection {
             snapshot: snapshot.clone(),
@@ -159,18 +158,28 @@ impl Replayer {
             workspace: (tool.settings.sharing != Sharing::Shared).then_some(workspace),
             is_offered: tool.id().is_stand_in(),
         };
-        let is_new = |finding: &Finding| {
-            let scope =
-                |host| Standing::host_scope(&record.client, record.subject.as_deref(), host);
-            is_unlogged(finding.guard())
-                && !finding.host().is_some_and(|host| self.hosts.contains(&scope(host)))
+        let targets = inspection.targets();
+        // Following every record's paths on the disk would take ten times as long.
+        let was_uninspected = record.outcome == Outcome::Block && logged.is_empty();
+        let looks_private =
+            || targets.paths.iter().any(|path| names_private_file(path) || path.contains(".git/"));
+        let is_suspect =
+            !is_same_call || was_uninspected || (inspection.guards_files() && looks_private());
+        let found =
+            if is_suspect { inspection.findings(&targets) } else { inspection.in_text(&targets) };
+        // The log does not say which hosts and secrets an enclosing workflow declared.
+        let is_own = record.parent_id.is_none();
+        let counts = |finding: &Finding| match finding.guard() {
+            Guard::Home | Guard::PrivateFiles => true,
+            Guard::Keys => false,
+            Guard::Destinations => {
+                let scope =
+                    |host| Standing::host_scope(&record.client, record.subject.as_deref(), host);
+                is_own && !finding.host().is_some_and(|host| self.hosts.contains(&scope(host)))
+            }
         };
-        if is_unlogged(Guard::PrivateFiles) || is_unlogged(Guard::Home) {
-            findings.extend(inspection.findings(&inspection.targets()).into_iter().filter(is_new));
-        } else if is_unlogged(Guard::Destinations) {
-            findings.extend(inspection.hosts(&inspection.targets()).into_iter().filter(is_new));
-        }
-        if is_unlogged(Guard::Keys) && record.arguments.as_str().contains(MASKED) {
+        findings.extend(found.into_iter().filter(counts));
+        if is_own && guards.keys && record.arguments.as_str().contains(MASKED) {
             findings.push(Finding::Logged(Guard::Keys));
         }
         findings

@@ -43,7 +43,7 @@ use self::table::Method;
 use crate::auth::Operator;
 use crate::runtime::Gateway;
 
-type Result<T> = std::result::Result<T, AdminError>;
+type Result<T, E = AdminError> = std::result::Result<T, E>;
 type InForce = toolcrib_sources::InForce<Gateway>;
 
 /// The gateway that a method acts on, and the operator who calls it.

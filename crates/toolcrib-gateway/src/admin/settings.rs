@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolcrib_engine::credentials::{Mark, Settings};
 use toolcrib_engine::{Mask, credentials};
-use toolcrib_state::config::{Config, Editor, Secrets, SourceSpec};
+use toolcrib_state::config::{Config, Editor, Secrets, ShapeSpec, SourceSpec};
 use toolcrib_state::definitions::{Edit, Loaded};
 
 use super::{AdminError, Code, Patch, Result};
@@ -43,7 +43,10 @@ pub(super) fn patched(
             }
         }
     }
-    Patch::new(&changes).apply(method, old)
+    let mut new: SourceSpec = Patch::new(&changes).apply(method, old)?;
+    new.tools.retain(|_, shape| *shape != ShapeSpec::default());
+    new.check_storable().map_err(AdminError::invalid)?;
+    Ok(new)
 }
 
 /// The indices of the arguments, keyed by the preceding argument (unless this one is a flag) and

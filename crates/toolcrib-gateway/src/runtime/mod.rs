@@ -1,6 +1,7 @@
 //! One running gateway: its stores, its gate and its sources, kept joined as any of them changes.
 //! Serves no request, and prints nothing.
 
+mod candidate;
 mod host;
 pub mod links;
 mod listings;
@@ -17,6 +18,7 @@ pub mod workflows;
 
 use std::sync::{Arc, OnceLock, Weak};
 
+pub(crate) use candidate::Candidate;
 pub use listings::grants;
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use pending::pending_message;
@@ -24,12 +26,11 @@ pub(crate) use plans::plan_with;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
-use toolcrib_engine::{Gate, Problem, Snapshot, StoreError};
-use toolcrib_sources::{Host, InForce, Publisher, Sources};
+use toolcrib_engine::{Gate, Problem, StoreError};
+use toolcrib_sources::{InForce, Publisher, Sources};
 use toolcrib_state::backends::{self, Opened};
-use toolcrib_state::config::Config;
 use toolcrib_state::database::Database;
-use toolcrib_state::definitions::{Definitions, LiveDefinitions};
+use toolcrib_state::definitions::LiveDefinitions;
 use toolcrib_state::home::{Home, Lock};
 
 use self::workflows::RunContext;
@@ -107,19 +108,6 @@ impl Gateway {
     /// The definitions in force, and what follows from them.
     pub fn setup(&self) -> Arc<Setup> {
         self.in_force().setup.clone()
-    }
-
-    /// What `config` would make of the tools that the sources have now. Starts nothing.
-    pub(crate) fn snapshot_under(&self, config: Config) -> Result<Snapshot, Problem> {
-        let before = self.setup();
-        let mut definitions = Definitions::clone(&before.definitions);
-        definitions.config = Arc::new(config);
-        let setup = Setup::new(definitions, &self.home, Some(&before))?;
-        let sources = setup.definitions.config.spec.sources.iter().zip(&setup.plans);
-        let enabled = sources.filter(|((_, spec), _)| spec.enabled != Some(false));
-        let tools = enabled
-            .filter_map(|((name, _), plan)| Some(self.sources.get(name)?.entries_under(plan)));
-        Ok(self.build(&setup, tools.flatten().collect()).0)
     }
 
     /// Why the store is not keeping up, if it is not. Answers from memory.

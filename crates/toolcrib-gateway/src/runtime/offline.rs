@@ -9,18 +9,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use toolcrib_engine::{
-    ClearedCall, Gate, LocalServer, Location, NoStore, Problem, Snapshot, Source, SourceError,
-    SourceSettings, Tool, ToolSpec,
+    ClearedCall, FOLDER_PLACEHOLDER, Gate, LocalServer, Location, NoStore, Problem, Snapshot,
+    Source, SourceError, SourceSettings, Tool, ToolSpec, with_folder,
 };
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Guards};
 use toolcrib_sources::Launch;
-use toolcrib_state::config::{SourceKind, SourceSpec};
+use toolcrib_state::config::{Secrets, SourceKind, SourceSpec, Variables};
 use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
 
-use super::{listings, plan_with, plans, workflows};
+use toolcrib_workflow::MAX_NESTING;
+
+use super::{listings, plan_with, plans, shapes, workflows};
 
 const FOLDER: &str = "${session:folder}";
 
@@ -56,56 +58,89 @@ pub struct Entry {
     pub calls: Vec<String>,
 }
 
-/// Needs a Tokio runtime. Fails for a grant of a toolset that does not exist, since a test that
-/// expects a block would pass by mistake.
+/// Needs a Tokio runtime. Fails for a toolset or a fixed argument's variable that does not exist,
+/// since a test that expects a block would pass by mistake.
 pub fn gate(definitions: &Definitions, home: &Home, catalog: Catalog) -> Result<Gate, Problem> {
     let config = &definitions.config;
     let mut problems = Vec::new();
     let (clients, _) = listings::build(definitions, None, &mut problems);
     problems.into_iter().next().map_or(Ok(()), Err)?;
 
+    let secrets = Secrets::default();
+    let mut variables = Variables::new(&secrets);
     let (mut tools, mut upstreams) = (Vec::new(), HashMap::new());
     for (name, spec) in config.spec.sources.iter().filter(|(_, spec)| spec.enabled != Some(false)) {
-        let settings = settings(name, spec);
-        if spec.kind() == SourceKind::Files {
-            tools
-                .extend(file_tools(spec)?.into_iter().map(|spec| Tool::new(&settings, spec, None)));
+        let mut settings = settings(name, spec);
+        let mut unresolved = shapes::apply(&mut settings, spec, &mut variables).into_iter();
+        if let Some(reference) = unresolved.find(|reference| !reference.is_credential) {
+            return Err(reference.locate(config, name, "cannot be tested"));
+        }
+        let settings = Arc::new(settings);
+        if let Some(root) = &spec.root {
+            // Only an absolute path in a test needs it.
+            let root = variables.expand_for(root, false, true).unwrap_or_else(|_| root.clone());
+            let resolved =
+                (!root.starts_with(FOLDER_PLACEHOLDER)).then(|| home.resolve(&root).ok()).flatten();
+            let root = resolved.map_or(root, |path| path.to_string_lossy().into_owned());
+            tools.extend(
+                file_tools(spec, &root)?.into_iter().map(|spec| Tool::new(&settings, spec, None)),
+            );
         } else {
             upstreams.insert(name.as_str(), settings);
         }
     }
-    for Entry { id, definition, effect, asks, calls } in catalog.tools {
-        let (source, name) = id.split_once('.').unwrap_or_default();
-        let is_workflow = source == workflows::SOURCE;
-        let own = || {
-            let execute_approval = asks.unwrap_or(true);
-            let settings = SourceSettings::new(source);
-            Arc::new(SourceSettings {
-                write_approval: false,
-                execute_approval,
-                guards: Guards::ALL,
-                ..settings
-            })
-        };
-        let Some(settings) = upstreams.get(source).cloned().or_else(|| is_workflow.then(own))
-        else {
-            continue;
-        };
-        let (name, effect) = (name.to_owned(), effect.filter(|_| is_workflow));
-        let source = Arc::new(Listed { calls });
-        tools.push(Tool::new(
-            &settings,
-            ToolSpec { name, definition, effect, tags: Vec::new(), source },
-            None,
-        ));
+    let mut saved = Vec::new();
+    for entry in catalog.tools {
+        let source = entry.id.split('.').next().unwrap_or_default();
+        match upstreams.get(source) {
+            Some(settings) => tools.push(entry.into_tool(settings, None)),
+            None if source == workflows::SOURCE => saved.push(entry),
+            None => {}
+        }
     }
+    add_workflows(&mut tools, saved);
     let catalog = tools.into_iter().map(Arc::new).collect();
     let snapshot = Snapshot::new(catalog, clients, config.rules.clone(), Arc::default());
     let snapshot = Arc::new(snapshot.with_home(Arc::new(plans::own_home(config, home))));
     Ok(Gate::new(Arc::new(NoStore), move || snapshot.clone()))
 }
 
-fn settings(name: &str, spec: &SourceSpec) -> Arc<SourceSettings> {
+/// Each has the strongest effect of what it calls, and is no tool if one of those is missing.
+fn add_workflows(tools: &mut Vec<Tool>, mut saved: Vec<Entry>) {
+    for _ in 0..MAX_NESTING {
+        let effects: HashMap<_, _> =
+            tools.iter().map(|tool| (tool.id().to_string(), tool.facts.effect)).collect();
+        for entry in
+            saved.extract_if(.., |entry| entry.calls.iter().all(|id| effects.contains_key(id)))
+        {
+            let own = match entry.asks {
+                Some(true) => Effect::Execute,
+                Some(false) => Effect::Read,
+                None => entry.effect.unwrap_or(Effect::Unknown),
+            };
+            let effect =
+                entry.calls.iter().filter_map(|id| effects.get(id).copied()).fold(own, Ord::max);
+            let settings = SourceSettings {
+                write_approval: entry.asks.is_none(),
+                execute_approval: entry.asks.unwrap_or(true),
+                guards: Guards::ALL,
+                ..SourceSettings::new(workflows::SOURCE)
+            };
+            tools.push(entry.into_tool(&Arc::new(settings), Some(effect)));
+        }
+    }
+}
+
+impl Entry {
+    fn into_tool(self, settings: &Arc<SourceSettings>, effect: Option<Effect>) -> Tool {
+        let Self { id, definition, calls, .. } = self;
+        let name = id.split_once('.').unwrap_or_default().1.to_owned();
+        let source = Arc::new(Listed { calls });
+        Tool::new(settings, ToolSpec { name, definition, effect, tags: Vec::new(), source }, None)
+    }
+}
+
+fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
     let location = match spec.kind() {
         SourceKind::Stdio => Location::Local(LocalServer {
             user_homes: Vec::from_iter(std::env::home_dir()),
@@ -117,7 +152,7 @@ fn settings(name: &str, spec: &SourceSpec) -> Arc<SourceSettings> {
     let launch = (spec.target(), &spec.env, &spec.cwd, &spec.headers, &spec.sandbox);
     let needs_folder = Json::of(&launch).as_str().contains(FOLDER);
     let settings = SourceSettings::clone(&plan_with(name, spec, Launch::Disabled).settings);
-    Arc::new(SourceSettings { location, needs_folder, ..settings })
+    SourceSettings { location, needs_folder, ..settings }
 }
 
 /// A tool that is known only from a catalog.
@@ -142,7 +177,7 @@ fn not_run() -> SourceError {
 
 /// The real file tools on an empty folder, so that their boundary holds whether or not the root is
 /// on this machine.
-fn file_tools(spec: &SourceSpec) -> Result<Vec<ToolSpec>, Problem> {
+fn file_tools(spec: &SourceSpec, root: &str) -> Result<Vec<ToolSpec>, Problem> {
     let empty =
         TempDir::new().map_err(|error| Problem::io("use", &std::env::temp_dir(), &error))?;
     let deny = spec.deny.clone().unwrap_or_default();
@@ -150,10 +185,17 @@ fn file_tools(spec: &SourceSpec) -> Result<Vec<ToolSpec>, Problem> {
         toolcrib_files::Settings { root: empty.path().into(), deny, ..Default::default() };
     let mut specs =
         toolcrib_files::open(&settings).map_err(|error| Problem::new(error.to_string()))?;
-    let (empty, root) = (Arc::new(empty), spec.root.clone().unwrap_or_default());
+    let empty = Arc::new(empty);
     for spec in &mut specs {
         let tool = spec.source.clone();
-        spec.source = Arc::new(EmptyFolder { tool, root: root.clone(), _empty: empty.clone() });
+        let required =
+            spec.definition.get("inputSchema").and_then(|schema| schema.get("required")?.to().ok());
+        spec.source = Arc::new(EmptyFolder {
+            tool,
+            required: required.unwrap_or_default(),
+            root: root.to_owned(),
+            _empty: empty.clone(),
+        });
     }
     Ok(specs)
 }
@@ -161,6 +203,7 @@ fn file_tools(spec: &SourceSpec) -> Result<Vec<ToolSpec>, Problem> {
 #[derive(Clone)]
 struct EmptyFolder {
     tool: Arc<dyn Source>,
+    required: Vec<String>,
     /// The root that it stands for.
     root: String,
     _empty: Arc<TempDir>,
@@ -173,11 +216,11 @@ impl Source for EmptyFolder {
     }
 
     async fn in_folder(&self, folder: &str) -> Result<Option<Arc<dyn Source>>, SourceError> {
-        Ok(Some(Arc::new(Self { root: self.root.replace(FOLDER, folder), ..self.clone() })))
+        Ok(Some(Arc::new(Self { root: with_folder(&self.root, folder), ..self.clone() })))
     }
 
     fn root(&self, folder: &str) -> Option<String> {
-        Some(self.root.replace(FOLDER, folder))
+        Some(with_folder(&self.root, folder))
     }
 
     async fn resolve(&self, name: &str, arguments: &Json) -> Result<Json, SourceError> {
@@ -189,6 +232,13 @@ impl Source for EmptyFolder {
                 .filter(|_| Path::new(&*path).is_absolute())?;
             Some(Path::new(".").join(inside).to_string_lossy().into_owned())
         });
-        self.tool.resolve(name, &relative).await
+        // A test of a path need not spell out a file's text.
+        let mut members = relative.object().unwrap_or_default();
+        for name in self.required.iter().filter(|name| *name != "path") {
+            if members.get(name).is_none() {
+                members.set(name.clone(), name.as_str());
+            }
+        }
+        self.tool.resolve(name, &members.into()).await
     }
 }

@@ -34,11 +34,8 @@ pub(super) fn plan(
 ) -> Plan {
     variables.credentials.extend(credentials::in_settings(spec));
     let mut shaped = settings(name, spec);
-    let unresolved = shapes::apply(&mut shaped, spec, variables).map(|(keys, problem)| {
-        let place: Vec<_> =
-            ["sources", name].into_iter().chain(keys.iter().map(String::as_str)).collect();
-        config.locate(problem.about(&format!("source `{name}` is off")), &place)
-    });
+    let unresolved = shapes::apply(&mut shaped, spec, variables).into_iter().next();
+    let unresolved = unresolved.map(|reference| reference.locate(config, name, "is off"));
     let plan_with = |spec: &SourceSpec, launch| plan_of(shaped.clone(), spec, launch);
     let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
         if spec.enabled == Some(false) || spec.shared == Some(false) {

@@ -4,19 +4,33 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use toolcrib_engine::{FOLDER_PLACEHOLDER, Fixed, Problem, Shape, SourceSettings, credentials};
 use toolcrib_json::Json;
-use toolcrib_state::config::{SourceSpec, Variables};
+use toolcrib_state::config::{Config, SourceSpec, Variables};
 
-/// A reference that leads nowhere, with the keys of its place in the source.
-pub(super) type Unresolved = (Vec<String>, Problem);
+/// A reference that leads nowhere.
+pub(super) struct Unresolved {
+    pub problem: Problem,
+    /// Whether rules would see only the reference anyway.
+    pub is_credential: bool,
+    /// Its place in the source.
+    keys: Vec<String>,
+}
+
+impl Unresolved {
+    pub(super) fn locate(self, config: &Config, source: &str, consequence: &str) -> Problem {
+        let keys = self.keys.iter().map(String::as_str);
+        let place: Vec<_> = ["sources", source].into_iter().chain(keys).collect();
+        config.locate(self.problem.about(&format!("source `{source}` {consequence}")), &place)
+    }
+}
 
 /// Gives `settings` the shapes of `spec`. A reference that leads nowhere stays as it is written, and
-/// the first such is returned.
+/// is returned.
 pub(super) fn apply(
     settings: &mut SourceSettings,
     spec: &SourceSpec,
     variables: &mut Variables<'_>,
-) -> Option<Unresolved> {
-    let mut expander = Expander { variables, unresolved: None };
+) -> Vec<Unresolved> {
+    let mut expander = Expander { variables, unresolved: Vec::new() };
     settings.fixed = expander.fixed(&[], &spec.fixed);
     let shapes = spec.tools.iter().map(|(tool, written)| {
         let fixed = expander.fixed(&["tools", tool], &written.fixed);
@@ -30,7 +44,7 @@ pub(super) fn apply(
 
 struct Expander<'a, 'secrets> {
     variables: &'a mut Variables<'secrets>,
-    unresolved: Option<Unresolved>,
+    unresolved: Vec<Unresolved>,
 }
 
 impl Expander<'_, '_> {
@@ -58,8 +72,9 @@ impl Expander<'_, '_> {
             Ok(text) if !(has_credential && hides_credentials) => return text,
             Ok(_) => {}
             Err(problem) => {
-                let place = place.iter().map(|&key| key.to_owned()).collect();
-                self.unresolved.get_or_insert((place, problem));
+                let keys = place.iter().map(|&key| key.to_owned()).collect();
+                let is_credential = has_credential || is_secret;
+                self.unresolved.push(Unresolved { problem, is_credential, keys });
             }
         }
         written.replace("${session:folder}", FOLDER_PLACEHOLDER)

@@ -128,6 +128,12 @@ impl Labels {
         self.get(name) == Label::Path
     }
 
+    /// Whether it is text for people, or a file's contents.
+    pub fn is_text(&self, name: &str) -> bool {
+        let is_edit = words(name).next().is_some_and(|first| ["old", "new"].contains(&first));
+        is_edit || matches!(self.get(name), Label::Prose | Label::Content)
+    }
+
     /// Whether it is a URL or a host.
     pub fn is_host(&self, name: &str) -> bool {
         self.get(name).names_host()

@@ -14,7 +14,7 @@ pub use diff::{may_hold_diff, withhold_diffs};
 pub use label::Labels;
 pub(crate) use label::{Label, words};
 pub(crate) use path::is_path;
-pub use path::{GitArea, git_area, normal_names, path_readings};
+pub use path::{GitArea, git_area, names_private_file, normal_names, path_readings};
 pub use targets::{MAX_HOSTS, MAX_PATHS, Targets, Watchlist};
 
 use crate::Outcome;

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::Label;
-use crate::{fold, windows_name};
+use crate::{fold, is_private, windows_name};
 
 /// How many colons at each end of a string are tried as the one in `REV:path`.
 const MAX_COLONS: usize = 3;
@@ -73,6 +73,11 @@ pub fn path_readings(text: &str) -> Vec<String> {
     all.sort_unstable();
     all.dedup();
     all
+}
+
+/// Whether `text`, read as a path in any way, names a private file. Looks at no disk.
+pub fn names_private_file(text: &str) -> bool {
+    path_readings(text).iter().any(|path| is_private(&normal_names(path)))
 }
 
 /// The components of `path`, with `.` and `..` resolved lexically.

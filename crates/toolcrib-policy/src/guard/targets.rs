@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use toolcrib_json::Json;
 
-use super::{Destination, Label, Labels, is_path};
+use super::{Destination, Label, Labels, is_path, names_private_file};
 
 /// The most hosts in one call. Each is looked up, and shown to the approver.
 pub const MAX_HOSTS: usize = 50;
@@ -19,6 +19,8 @@ const MAX_EMBEDDING: usize = 3;
 pub struct Targets {
     /// Stops at one more than [`MAX_PATHS`], so that an excess can be detected.
     pub paths: BTreeSet<String>,
+    /// The first URL on this machine that names a private file, as a development server would serve it.
+    pub served_file: Option<String>,
     /// Distinct. Stops at one more than [`MAX_HOSTS`], except for one that is on the [`Watchlist`].
     pub destinations: Vec<Destination>,
 }
@@ -95,6 +97,13 @@ impl Collector<'_> {
             && text.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"))
             && text.contains("://")
             && !text.split(['/', '\\']).any(|name| name == "..");
+        if is_web
+            && self.targets.served_file.is_none()
+            && destinations.iter().any(Destination::is_loopback)
+            && names_private_file(&text)
+        {
+            self.targets.served_file = Some(text.to_string());
+        }
         // Some tools take several URLs in one string.
         if label == Label::Url || !destinations.is_empty() {
             let words = text.split(|c: char| c.is_whitespace() || c == ',').skip(1);

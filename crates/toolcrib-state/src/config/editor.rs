@@ -138,6 +138,10 @@ fn to_table(settings: &impl Serialize) -> InlineTable {
 }
 
 fn update(item: &mut Item, old: &InlineTable, new: &InlineTable) {
+    let (takes_tables, holds_tables) = (
+        item.as_table().is_some_and(|table| !table.is_dotted()),
+        item.as_table().is_some_and(|table| table.is_implicit() && !table.is_dotted()),
+    );
     let Some(table) = item.as_table_like_mut() else { return };
     for (key, _) in old.iter().filter(|(key, _)| !new.contains_key(key)) {
         set(table, key, None);
@@ -150,6 +154,14 @@ fn update(item: &mut Item, old: &InlineTable, new: &InlineTable) {
             }
             (_, Value::Array(after), Some(Item::Value(Value::Array(inner)))) => {
                 arrays::update(inner, after);
+            }
+            // Several tools' shapes do not fit on one line.
+            (_, Value::InlineTable(after), None)
+                if takes_tables && (key == "tools" || holds_tables) =>
+            {
+                let mut added = Table::new();
+                added.set_implicit(key == "tools" && !holds_tables);
+                update(table.entry(key).or_insert(added.into()), &InlineTable::new(), after);
             }
             _ => set(table, key, Some(value.clone())),
         }

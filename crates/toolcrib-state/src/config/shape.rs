@@ -10,6 +10,8 @@ use super::{SourceKind, SourceSpec};
 use crate::profiles;
 
 const MAX_NAME_LEN: usize = 48;
+/// A larger float is a whole number that has been rounded.
+const MAX_EXACT_FLOAT: f64 = 9e15;
 /// The key under which `toml_edit` hands over a date.
 const TOML_DATE: &str = "$__toml_private_datetime";
 
@@ -35,6 +37,30 @@ pub struct ShapeSpec {
     /// Arguments that the gateway supplies, and callers cannot send.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub fixed: IndexMap<String, Value>,
+}
+
+impl SourceSpec {
+    /// For settings that came as JSON: fails for a fixed value that TOML cannot hold as it is.
+    pub fn check_storable(&self) -> Result<(), Problem> {
+        fn fits(value: &Value) -> bool {
+            match value {
+                Value::Null => false,
+                Value::Number(number) => {
+                    number.is_i64() || number.as_f64().is_some_and(|it| it.abs() < MAX_EXACT_FLOAT)
+                }
+                Value::Array(items) => items.iter().all(fits),
+                Value::Object(members) => members.values().all(fits),
+                Value::Bool(_) | Value::String(_) => true,
+            }
+        }
+        let mut all = self.tools.values().flat_map(|shape| &shape.fixed).chain(&self.fixed);
+        all.find(|(_, value)| !fits(value)).map_or(Ok(()), |(name, _)| {
+            let problem = Problem::new(format!("`{name}` cannot be fixed to this value"));
+            Err(problem.hint(
+                "the config can hold no null, and no whole number beyond 64 bits with a sign",
+            ))
+        })
+    }
 }
 
 /// The first fault, with the keys that lead to it.

@@ -13,17 +13,17 @@ struct Options {
 }
 
 const NODE: Options = Options {
-    switches: "-y --yes -q --quiet --silent --bun --prefer-online --prefer-offline --no-install --",
+    switches: "-y --yes -q --quiet --silent --bun --prefer-online --prefer-offline --no-install --no-warnings --",
     with_value: "",
 };
 const PYTHON: Options = Options {
-    switches: "-q --quiet --isolated --no-cache --offline --refresh --native-tls --",
+    switches: "-q --quiet --isolated --no-cache --offline --refresh --native-tls -u --",
     with_value: "-p --python --with --directory --env-file",
 };
 const CONTAINER: Options = Options {
     switches: "-i -t -it --interactive --rm --init --read-only",
     with_value: "-e --env --env-file -v --volume --mount --name --network --net --pull -w --workdir -u \
-        --user -p --publish --platform --add-host --cap-drop --security-opt -m --memory --cpus -l --label",
+        --user -p --publish --platform --add-host --cap-drop --security-opt -m --memory --ipc --shm-size --cpus -l --label",
 };
 
 pub(super) enum Origin {
@@ -48,7 +48,19 @@ impl Origin {
         let program = file_name(command).to_ascii_lowercase();
         let program = program.trim_end_matches(".exe").trim_end_matches(".cmd");
         match (program, args) {
-            ("cmd", ["/c" | "/C", command, args @ ..]) => Self::of_command(command, args),
+            ("env", [variable, args @ ..]) if variable.contains('=') => {
+                Self::of_command(command, args)
+            }
+            ("cmd", ["/c" | "/C", command, args @ ..])
+            | ("env" | "wsl", [command, args @ ..])
+            | ("pnpm", ["exec", command, args @ ..]) => Self::of_command(command, args),
+            ("pnpm", ["--silent", args @ ..]) | ("uv", ["--directory", _, args @ ..]) => {
+                Self::of_command(command, args)
+            }
+            ("uv", ["run", args @ ..]) => {
+                let (command, args) = PYTHON.skip(args)?.split_first()?;
+                Self::of_command(command, args)
+            }
             ("npx" | "bunx" | "pnpx", args)
             | ("pnpm" | "yarn", ["dlx", args @ ..])
             | ("npm", ["exec", args @ ..])
@@ -71,8 +83,8 @@ impl Origin {
             ("docker" | "podman", ["run", args @ ..]) => {
                 Some(Self::Image(image_name(CONTAINER.skip(args)?.first()?)))
             }
-            ("node" | "bun", [script, ..]) => {
-                let script = script.replace('\\', "/");
+            ("node" | "bun", args) => {
+                let script = NODE.skip(args)?.first()?.replace('\\', "/");
                 let mut names = script.rsplit_once("node_modules/")?.1.split('/');
                 match (names.next()?, names.next()?, names.any(|name| name == "..")) {
                     (.., true) | (_, "..", _) => None,
@@ -83,9 +95,10 @@ impl Origin {
                     (name, ..) => Some(Self::Npm(name.to_owned())),
                 }
             }
-            (_, ["-m", module, ..]) if program.starts_with("python") || program == "py" => {
-                Some(Self::Module((*module).to_owned()))
-            }
+            _ if program.starts_with("python") || program == "py" => match PYTHON.skip(args)? {
+                ["-m", module, ..] => Some(Self::Module((*module).to_owned())),
+                _ => None,
+            },
             _ => Some(Self::Program(program.to_owned())),
         }
     }

@@ -40,7 +40,9 @@ fn every_file_is_a_profile_that_names_each_tool_and_package_once() {
             &profile.urls,
         ];
         for (kind, list) in lists.into_iter().enumerate() {
-            list.iter().for_each(|origin| assert!(origins.insert((kind, origin)), "{origin}"));
+            for origin in list {
+                assert!(origins.insert((kind, origin)), "{origin}");
+            }
         }
     }
 }
@@ -59,6 +61,9 @@ fn a_package_is_found_behind_each_launcher() {
         ("uvx --python 3.12 mcp-server-git==2026.1.1 --repository .", "git"),
         ("uvx --with mcp<2 --from mcp_server_sqlite@1 mcp-server-sqlite", "sqlite"),
         ("python3.12 -m mcp_server_fetch", "fetch"),
+        ("uv --directory /a run python -u -m mcp_server_git", "git"),
+        ("uv run postgres-mcp", "postgres-pro"),
+        ("wsl env A=1 pnpm --silent exec playwright-mcp", "playwright"),
         ("/opt/venv/bin/mcp-server-time", "time"),
         (
             "docker run -i --rm -e mcp/git --pull=always ghcr.io/github/github-mcp-server:v1",
@@ -81,6 +86,7 @@ fn a_command_that_only_mentions_a_package_has_no_profile() {
         "npx @playwright/mcp@github:a/b",
         "npx @playwright/mcp-other",
         "npx mcp-server-git",
+        "python other.py -m mcp_server_git",
         "uvx --from other mcp-server-git",
         "uvx mcp-server-git@git+https://example.com/a",
         "node other.js node_modules/@playwright/mcp/cli.js",

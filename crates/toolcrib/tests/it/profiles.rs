@@ -80,6 +80,8 @@ async fn only_one_plain_select_is_a_read() {
     ] {
         assert_contains(explain(&gateway, "ann", "up.query", arguments).await, "ask [");
     }
+    let unusual = explain(&gateway, "ann", "up.query", json!({"sql": "SELECT notify_all()"})).await;
+    assert_contains(unusual, "no plain SELECT, since it calls `notify_all`");
     let listed = gateway.rpc("tool.list", json!({"client": "ann"})).await;
     assert_eq!(listed["tools"][0]["outcomes"], json!(["allow", "ask"]));
 

@@ -103,6 +103,13 @@ async fn a_fixed_secret_or_host_reaches_the_tool_and_nobody_else() {
     let patch = json!({"tools": {"version": {"fixed": fixed}}});
     gateway.rpc("source.update", json!({"name": "up", "patch": patch})).await;
     assert_lacks(gateway.sandbox.config(), &key);
+    for value in [json!(u64::MAX), json!(1e30), json!([null])] {
+        let update = json!({"name": "up", "patch": {"fixed": {"count": value}}});
+        assert_contains(
+            gateway.rpc_error("source.update", update).await,
+            "`count` cannot be fixed",
+        );
+    }
 
     gateway.agent("ann", Era::Legacy).await.call("up__version", "{}").await.text();
     assert_eq!(last_arguments(&upstream), fixed);
@@ -134,6 +141,7 @@ async fn a_shape_that_misses_or_cannot_be_is_reported() {
     let upstream = server();
     for (shape, is_error, expected) in [
         ("fixed.repoo = 1", false, "did you mean `repo`"),
+        ("fixed.repo = 2024", false, "not of type string, as `log` needs"),
         ("tools.lgo.name = 'a'", false, "has no tool `lgo`, named in `tools`"),
         ("tools.version.fixed.repo = 1", false, "no argument of `version`"),
         ("tools.log.name = 'commit'", false, "both get a suffix"),
@@ -147,4 +155,29 @@ async fn a_shape_that_misses_or_cannot_be_is_reported() {
         assert_contains(&checked.stderr, expected);
         assert_eq!(checked.code, Some(is_error.into()), "{shape}");
     }
+}
+
+#[tokio::test]
+async fn an_update_writes_a_table_for_each_tool_and_warns_of_a_typo() {
+    let upstream = server();
+    let source = format!("[sources.up]\n{}\n", upstream.over_http());
+    let sandbox =
+        Sandbox::new(format!("{source}\n[clients.ann]\ntoolsets = 'ALL'\nmode = 'search'\n"));
+    sandbox
+        .run("source update up --set tools.log.name=chronicle --set tools.version.name=v")
+        .await
+        .success();
+    let updated = sandbox
+        .run("source update up --set tools.commit.fixed.repoo=a --unset tools.version.name")
+        .await;
+    assert_contains(updated.success().stderr, "did you mean `repo`");
+    let tables = "\n[sources.up.tools.log]\nname = \"chronicle\"\n\n[sources.up.tools.commit]\nfixed = { repoo = \"a\" }\n";
+    assert_contains(sandbox.config(), &format!("{source}{tables}\n[clients.ann]"));
+
+    let gateway = sandbox.serve().await;
+    let agent = gateway.agent("ann", Era::Legacy).await;
+    assert_contains(
+        agent.call("search_tools", json!({"query": "chronicle"})).await.text(),
+        "up__chronicle",
+    );
 }

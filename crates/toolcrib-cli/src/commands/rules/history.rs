@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::rules::replay::{Changes, Replay, Replayed, Row};
 use toolcrib_gateway::admin::rules::suggest::{Suggest, Suggestions};
 use toolcrib_state::config::{Config, Editor};
@@ -37,7 +38,11 @@ pub(super) async fn replay(admin: &Admin, args: ReplayArgs) -> Outcome {
     let against_current = Some(args.against_current);
     let replay = admin.call(Replay { rules: None, config, since_ms: args.since, against_current });
     admin.show(output::with_progress("Replaying the log…", replay).await?, |replayed| {
-        let Replayed { calls, unchanged, total, changes } = replayed;
+        let Replayed { calls, unchanged, total, changes, warnings } = replayed;
+        for warning in warnings {
+            let file = args.config.as_ref().map(|path| path.display().to_string().into());
+            output::warn(&Problem { file, ..warning });
+        }
         let row = |Row { tool, client, changes }| {
             let Changes { allow, ask, block, unknown, .. } = changes;
             let [allow, ask, block, unknown] =
@@ -57,7 +62,7 @@ pub(super) async fn replay(admin: &Admin, args: ReplayArgs) -> Outcome {
         if unknown > 0 {
             output::note(
                 "A call is unknown if its arguments were cut, if a rule reads them and they are \
-                 masked, or if its tool is not listed now.",
+                 masked, or if its source would have to be started afresh.",
             );
         }
     })

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use toolcrib_engine::{CallContext, CallError, Gate, Problem, Request};
+use toolcrib_engine::{CallContext, CallError, Gate, Problem, Request, argument_names};
 use toolcrib_gateway::runtime::offline::{self, Catalog};
 use toolcrib_json::Json;
 use toolcrib_mcp::{AgentSession, Workspace};
-use toolcrib_policy::Outcome;
+use toolcrib_policy::{Outcome, Reason};
 use toolcrib_state::config::{Config, parse_toml};
 use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
@@ -125,7 +125,7 @@ async fn read_catalog(path: &Path) -> Result<Catalog, Problem> {
     Ok(catalog)
 }
 
-/// A misspelt client or tool is an error. As a block, it would pass a test by mistake.
+/// A misspelt client, tool or argument is an error. As a block, it would pass a test by mistake.
 async fn decide(
     gate: &Gate,
     definitions: &Definitions,
@@ -156,6 +156,17 @@ async fn decide(
     }
     match gate.explain_in_full(&request.with_context(context)).await {
         Ok(ruling) => {
+            let has_failed = ruling
+                .reasons
+                .iter()
+                .any(|reason| matches!(reason, Reason::Rule { failure: Some(_), .. }));
+            let known = tool.map(|(tool, _)| argument_names(&tool.unshaped)).unwrap_or_default();
+            let mut unknown = test.args.keys().filter(|name| !known.contains(name));
+            if let Some(name) = unknown.next().filter(|_| has_failed && !known.is_empty()) {
+                let problem =
+                    Problem::new(format!("a rule fails, and the tool has no argument `{name}`"));
+                return Err(problem.suggest(name, known.iter().map(String::as_str)));
+            }
             Ok((ruling.outcome, ruling.reasons.iter().map(ToString::to_string).collect()))
         }
         Err(CallError::UnknownTool(tool)) => {
@@ -164,6 +175,7 @@ async fn decide(
                 .hint(format!("export the catalog with `toolcrib tools --export > {CATALOG}`"))
                 .suggest(&tool, ids))
         }
+        Err(refusal) if refusal.is_about_arguments() => Err(Problem::new(refusal.to_string())),
         Err(refusal) => Ok((Outcome::Block, vec![refusal.to_string()])),
     }
 }

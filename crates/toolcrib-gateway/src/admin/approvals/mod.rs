@@ -171,7 +171,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     Ok(Many { approvals, truncated: next.map(|_| true), next, total })
 }
 
-/// Gives one approval.
+/// Gives one approval, also by the id of a standing one that it created.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Get {
@@ -179,7 +179,9 @@ pub struct Get {
 }
 
 pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
-    let approval = context.gateway.gate.approvals().current(&id).await?;
+    let own = id.split_once('-').filter(|(_, number)| number.parse::<u8>().is_ok());
+    let approval =
+        context.gateway.gate.approvals().current(own.map_or(&id, |(own, _)| own)).await?;
     let stored = approval.ok_or_else(|| AdminError::not_found("approval", &id, []))?;
     let mut approval = Approval::from(&stored);
     if approval.diff.is_none() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Record, Replayer, Snapshot};
+use toolcrib_engine::{Problem, Record, Replayer};
 use toolcrib_policy::{Outcome, RuleSpec};
 use toolcrib_state::config::Config;
 use toolcrib_state::database::AuditFilter;
@@ -14,6 +14,7 @@ use toolcrib_state::tokens::Scope;
 
 use super::{drafts, history};
 use crate::admin::{AdminError, Call, Code, Context, Result};
+use crate::runtime::{Candidate, Gateway, problems};
 
 /// A client can make up any number of tools' names.
 const MAX_ROWS: usize = 1000;
@@ -43,6 +44,9 @@ pub struct Replayed {
     pub total: Changes,
     /// The first 1000 pairs of a tool and a client for which something changes or is unknown.
     pub changes: Vec<Row>,
+    /// What is wrong in `config`, and is not in the one in force.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
 }
 
 /// The calls of one tool by one client.
@@ -73,7 +77,7 @@ pub struct Changes {
 
 struct Tally {
     replayer: Replayer,
-    candidate: Arc<Snapshot>,
+    candidate: Candidate,
     against_current: bool,
     result: Replayed,
     rows: BTreeMap<(String, String), Changes>,
@@ -87,23 +91,27 @@ pub(crate) async fn replay(context: &Context, params: Replay) -> Result<Replayed
     }
     let replayer = history::replayer(context).await?;
     let gateway = context.gateway.clone();
-    let candidate = history::work(move || match (rules, config) {
-        (Some(_), Some(_)) => Err(Replay::invalid("rules", "goes only without `config`")),
-        (Some(rules), _) => {
-            Ok(Arc::new(gateway.gate.snapshot().with_rules(drafts::compile::<Replay>(rules)?)))
+    let candidate = history::work(move || {
+        let current = gateway.gate.snapshot();
+        match (rules, config) {
+            (Some(_), Some(_)) => Err(Replay::invalid("rules", "goes only without `config`")),
+            (Some(rules), _) => {
+                let snapshot = current.with_rules(drafts::compile::<Replay>(rules)?);
+                Ok(Candidate::of_snapshot(&gateway, Arc::new(snapshot)))
+            }
+            (_, Some(text)) => of_config(&gateway, &text).map_err(AdminError::invalid),
+            _ => Ok(Candidate::of_snapshot(&gateway, current)),
         }
-        (_, Some(text)) => {
-            let snapshot = Config::parse(&text, Path::new("config"))
-                .and_then(|config| gateway.snapshot_under(config));
-            snapshot.map(Arc::new).map_err(AdminError::invalid)
-        }
-        _ => Ok(gateway.gate.snapshot()),
     });
+    let mut candidate = candidate.await?;
     let tally = Tally {
         replayer,
-        candidate: candidate.await?,
         against_current: against_current == Some(true),
-        result: Replayed::default(),
+        result: Replayed {
+            warnings: std::mem::take(&mut candidate.problems),
+            ..Replayed::default()
+        },
+        candidate,
         rows: BTreeMap::new(),
     };
     let filter = AuditFilter { since_ms, ..AuditFilter::default() };
@@ -112,10 +120,29 @@ pub(crate) async fn replay(context: &Context, params: Replay) -> Result<Replayed
     Ok(Replayed { changes: changes.collect(), ..result })
 }
 
+/// A rule with a typo changes nothing, which would look like good news.
+fn of_config(gateway: &Gateway, text: &str) -> Result<Candidate, Problem> {
+    let config = Config::parse(text, Path::new("config"))?;
+    let known = gateway.setup().definitions.config.clone();
+    let added = config.rules.iter().filter(|rule| !known.spec.rules.contains(rule.spec()));
+    let found =
+        added.flat_map(|rule| problems::in_rule(gateway, rule, &format!("rule {}", rule.number())));
+    // The config can have clients that the gateway does not.
+    let typos: Vec<_> =
+        found.filter(|(_, [key, _])| key != "clients").map(|(problem, _)| problem).collect();
+    let mut candidate = Candidate::of_config(gateway, config)?;
+    candidate.problems.extend(typos);
+    Ok(candidate)
+}
+
 impl Tally {
     fn add(&mut self, record: Record) {
         self.result.calls += 1;
-        let after = self.replayer.outcome(&self.candidate, &record);
+        let source = record.tool.split_once('.').or_else(|| record.tool.split_once("__"));
+        let is_known =
+            source.is_none_or(|(name, _)| !self.candidate.unknown_sources.contains(name));
+        let after =
+            is_known.then(|| self.replayer.outcome(&self.candidate.snapshot, &record)).flatten();
         let both = after.and_then(|after| {
             Some((self.replayer.baseline(&record, self.against_current)?, after))
         });

@@ -115,13 +115,18 @@ impl Answers {
 
     fn suggestions(&self) -> Suggestions {
         let mut questions = Vec::new();
-        // With the rank of the condition among a call's, and the questions that gave it.
+        // With the rank of the condition among a call's, the narrowest first, and the questions that gave it.
         let mut candidates = BTreeMap::<(Pair, String), (usize, Vec<usize>)>::new();
         for record in &self.allowed {
             let pair = (record.client.clone(), record.tool.clone());
             let Ok(call) = self.replayer.prepare(&self.snapshot, record, true) else { continue };
             if !self.excluded.contains(&pair) && call.outcome(&self.snapshot) == Outcome::Ask {
-                for (rank, when) in call.conditions().into_iter().enumerate() {
+                let bounds = call.bounds();
+                // Where a denial rules out every bound, one other argument may tell the calls apart.
+                let split = bounds.last().into_iter().flat_map(|widest| {
+                    call.equalities().into_iter().map(move |one| all_of([widest, &one]))
+                });
+                for (rank, when) in bounds.iter().cloned().chain(split).enumerate() {
                     let entry =
                         candidates.entry((pair.clone(), when)).or_insert((rank, Vec::new()));
                     entry.1.push(questions.len());
@@ -139,7 +144,14 @@ impl Answers {
                 continue;
             }
             tried += 1;
-            let Some(rule) = self.rule(&pair, when) else { continue };
+            // What all of these calls had in common may be why they were allowed.
+            let mut equalities = open.clone().map(|(_, call)| call.equalities());
+            let mut shared = equalities.next().unwrap_or_default();
+            equalities.for_each(|own| shared.retain(|one| own.contains(one)));
+            shared.retain(|one| !when.ends_with(one));
+            let Some(rule) = self.rule(&pair, all_of([&when].into_iter().chain(&shared))) else {
+                continue;
+            };
             let is_allowed = |(_, call): &(usize, &Replayed)| {
                 call.outcome_with(&self.snapshot, &rule) == Outcome::Allow
             };
@@ -167,4 +179,9 @@ impl Answers {
         let mut denied = self.denied.get(pair).into_iter().flatten();
         (!denied.any(|call| call.is_matched_by(&rule))).then_some(rule)
     }
+}
+
+fn all_of<'a>(conditions: impl IntoIterator<Item = &'a String>) -> String {
+    let parts = conditions.into_iter().map(String::as_str).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(" && ")
 }

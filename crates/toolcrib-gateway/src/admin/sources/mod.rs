@@ -240,7 +240,7 @@ pub struct Add {
 }
 
 pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add) -> Result<One> {
-    check_source_name(&name).map_err(AdminError::invalid)?;
+    check_source_name(&name).and(settings.check_storable()).map_err(AdminError::invalid)?;
     let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     if config.value.spec.sources.contains_key(&name) {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use toolcrib_engine::{Problem, SourceSettings, Tool, argument_names};
+use toolcrib_engine::{Fixed, Problem, SourceSettings, Tool, argument_names};
+use toolcrib_json::Kind;
 
 /// Each with the keys of its place in the source.
 pub(super) fn find<'a>(
@@ -25,6 +26,16 @@ pub(super) fn find<'a>(
     for fixed in &settings.fixed {
         let problem = unknown_argument("its tools", &fixed.name, tools);
         found.extend(problem.map(|problem| (vec!["fixed", &fixed.name], problem)));
+    }
+    for tool in tools {
+        for fixed in &tool.shape.fixed {
+            let Some(wanted) = other_type(tool, fixed) else { continue };
+            let (own, name) = (tool.id().name(), &fixed.name);
+            let problem = warning(format!(
+                "fixes `{name}` to a value that is not of type {wanted}, as `{own}` needs"
+            ));
+            found.push((vec![], problem));
+        }
     }
     for (own, shape) in &settings.shapes {
         let Some(tool) = tools.iter().find(|tool| tool.id().name() == own) else {
@@ -48,4 +59,21 @@ pub(super) fn find<'a>(
         }
     }
     found
+}
+
+/// The one type that the tool's schema gives this argument, if the value has another.
+fn other_type(tool: &Tool, fixed: &Fixed) -> Option<String> {
+    let schema = tool.unshaped.get("inputSchema")?.get("properties")?.get(&fixed.name)?;
+    let wanted: String = schema.get("type")?.to().ok()?;
+    let fits = match fixed.shown.kind() {
+        Kind::Number => {
+            wanted == "number" || (wanted == "integer" && !fixed.shown.as_str().contains('.'))
+        }
+        Kind::String => wanted == "string",
+        Kind::Boolean => wanted == "boolean",
+        Kind::Array => wanted == "array",
+        Kind::Object => wanted == "object",
+        Kind::Null => true,
+    };
+    (!fits).then_some(wanted)
 }

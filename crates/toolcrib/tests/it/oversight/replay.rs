@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::scene::{NO_HOLD, Scene, ask, writes};
-use crate::support::{Era, assert_contains};
+use crate::support::{Era, Upstream, assert_contains, reading};
 
 /// Each row as `tool client allow ask block unknown`.
 fn rows(replayed: &Value) -> Vec<String> {
@@ -119,4 +119,46 @@ async fn every_page_of_the_log_is_read_and_1000_rows_are_given() {
     let replayed = scene.rpc("rule.replay", json!({})).await;
     assert_eq!([&replayed["calls"], &replayed["total"]["unknown"]], [1001, 1001]);
     assert_eq!(rows(&replayed).len(), 1000);
+}
+
+#[tokio::test]
+async fn a_guard_that_did_not_apply_then_reads_the_arguments_now() {
+    let mut tool = reading("cat");
+    tool["annotations"]["openWorldHint"] = json!(false);
+    let local = Upstream::new(Era::Legacy, [tool]);
+    let source = format!("[sources.up]\n{}\neffects.cat = 'read'\n", local.over_stdio());
+    let scene = Scene::with(format!("{source}guards.private_files = false\n")).await;
+    let ann = scene.ann().await;
+    for arguments in [json!({"path": ".env"}), json!({"url": "https://a.example.com"})] {
+        ann.call("up__cat", arguments).await.text();
+    }
+    scene.prints("source update up --unset guards").await;
+    assert_eq!(rows(&scene.sandbox.json("rule replay").await), ["up.cat ann 0 1 0 0"]);
+    for setting in ["trust_hints = false", "tools.cat.fixed.file = 'id_rsa'"] {
+        let change =
+            |config: String| config.replace("effects.cat", &format!("{setting}\neffects.cat"));
+        assert_eq!(replay_with(&scene, change).await, ["up.cat ann 0 2 0 0"], "{setting}");
+    }
+}
+
+#[tokio::test]
+async fn a_source_that_would_have_to_start_afresh_is_unknown_and_mistakes_are_told() {
+    let scene = Scene::with("[sources.off]\nurl = 'http://localhost:9'\nenabled = false\n").await;
+    let ann = scene.ann().await;
+    ann.call("files__list_files", "{}").await.result();
+    ann.call("mail__look", "{}").await.result();
+    ann.call("off__look", "{}").await.error();
+    let change = |config: String| {
+        let config =
+            config.replace("enabled = false", "") + "[[rules]]\ntools = ['mail.lok']\nthen = 'ask'";
+        let config = config.replace("[sources.files]", "[sources.files]\ndeny = ['a']");
+        config.replace("[sources.mail]", "[sources.mail]\nfixed.a = '${NOPE}'")
+    };
+    assert_eq!(
+        replay_with(&scene, change).await,
+        ["files.list_files ann 0 0 0 1", "mail.look ann 0 0 0 1", "off__look ann 0 0 0 1"]
+    );
+    let told = scene.sandbox.run("rule replay --config ../candidate.toml").await.stderr;
+    assert_contains(&told, "the variable `NOPE` is not set");
+    assert_contains(&told, "did you mean `mail.look`");
 }

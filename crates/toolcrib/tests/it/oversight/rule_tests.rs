@@ -16,7 +16,7 @@ tests = [
   { tool = "up.save", args = { repo = "/work/shop" }, expect = "block" },
   { tool = "up.save", client = "reader", expect = "block" },
   { tool = "files.write_file", args = { path = "/work/shop/a/../docs/b", content = "" }, expect = "allow" },
-  { tool = "files.write_file", args = { path = "src/b", content = "" }, expect = "ask" },
+  { tool = "files.write_file", args = { path = "src/b" }, expect = "ask" },
   { tool = "files.read_file", args = { path = ".env" }, expect = "block" },
   { tool = "files.read_file", args = { path = "../a" }, expect = "block" },
 ]
@@ -77,6 +77,10 @@ async fn a_mistake_never_passes_for_a_block() {
         (test("client = 'an'\ntool = 'up.save'"), "no client `an`"),
         (test("tool = 'up.save'"), "it names no `client`"),
         (test("client = 'ann'\ntool = 'up.save'"), "it needs a `folder`"),
+        (
+            test("client = 'ann'\nfolder = '/a'\ntool = 'files.read_file'\nargs.pth = 'a'"),
+            "Invalid arguments",
+        ),
         (test("client = 'ann'\ntool = 'up.save'\nargz = {}"), "tests.toml:5"),
         (format!("catalog = 'toolcrib.toml'\n{}", test("tool = 'a'")), "this is no catalog"),
         (format!("config = 'gone.toml'\n{}", test("tool = 'a'")), "there is no file"),
@@ -96,4 +100,38 @@ async fn a_mistake_never_passes_for_a_block() {
         ci.run("rule test ../policy/tests.toml").await.failure().stderr,
         "unknown toolset `reading`",
     );
+}
+
+#[tokio::test]
+async fn roots_variables_and_workflows_follow_the_config() {
+    let ci = Sandbox::empty();
+    let schema = json!({"type": "object", "properties": {"branch": {}}});
+    let look = json!({"inputSchema": schema, "annotations": {"readOnlyHint": true}});
+    let flow = json!({"id": "workflow.a", "definition": {}, "effect": "read", "asks": false, "calls": ["up.look"]});
+    let catalog = json!({"version": 1, "tools": [flow, {"id": "up.look", "definition": look}]});
+    ci.write("project/catalog.json", catalog.to_string());
+    let inside =
+        format!("tool = 'files.read_file'\nargs.path = '{}'", ci.path("notes/a").display());
+    let rule = "[[rules]]\ntools = ['up.*']\nwhen = 'args.branch == \"a\"'\nthen = 'block'";
+    for (settings, test, expected) in [
+        ("", inside.as_str(), "got allow"),
+        ("", "tool = 'workflow.a'", "got allow"),
+        ("effects.look = 'write'", "tool = 'workflow.a'", "got block"),
+        ("enabled = false", "tool = 'workflow.a'", "no tool `workflow.a`"),
+        ("fixed.branch = '${BRANCH}'", "tool = 'up.look'", "`BRANCH` is not set"),
+        ("fixed.branch = '${secret:a}'", "tool = 'up.look'", "got allow"),
+        (rule, "tool = 'up.look'\nargs.brnch = 'b'", "did you mean `branch`"),
+    ] {
+        let config = "[clients.ann]\ntoolsets = 'Minimal'\n[sources.files]\nroot = '~/notes'";
+        ci.write(
+            "project/toolcrib.toml",
+            format!("{config}\n[sources.up]\ncommand = 'a'\n{settings}"),
+        );
+        ci.write(
+            "project/tests.toml",
+            format!("client = 'ann'\n[[tests]]\nexpect = 'ask'\n{test}"),
+        );
+        let output = ci.run("rule test tests.toml").await.failure();
+        assert_contains(output.stdout + &output.stderr, expected);
+    }
 }

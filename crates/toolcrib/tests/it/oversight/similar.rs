@@ -26,6 +26,9 @@ impl Work {
         let tools = [
             writing("save"),
             writing("git_add"),
+            writing("write_file"),
+            writing("browser_snapshot"),
+            writing("merge_pull_request"),
             hinted("open", json!({"destructiveHint": false})),
             hinted("purge", json!({"destructiveHint": true, "openWorldHint": false})),
             hinted("mystery", json!({})),
@@ -88,6 +91,10 @@ async fn no_scope_reaches_outside_the_folder_or_a_protected_file() {
     symlink("../outside", sandbox.path("project/out")).unwrap();
     symlink(".github/workflows", sandbox.path("project/flows")).unwrap();
     symlink("plain", sandbox.path("project/CLAUDE.md")).unwrap();
+    sandbox.write("project/.git/hooks/sample", "");
+    symlink("../../scripts/check.sh", sandbox.path("project/.git/hooks/pre-push")).unwrap();
+    std::fs::create_dir_all(sandbox.path("project/.claude/skills")).unwrap();
+    symlink("../../skills/a", sandbox.path("project/.claude/skills/a")).unwrap();
     std::fs::hard_link(sandbox.path("outside/a"), sandbox.path("project/twin")).unwrap();
 
     assert_eq!(work.offers("save", json!({"path": "src/a"})).await, ["folder", "source", "tool"]);
@@ -110,6 +117,10 @@ async fn no_scope_reaches_outside_the_folder_or_a_protected_file() {
         json!({"source": "a", "destination": ".github"}),
         json!({"path": "flows/ci.yml"}),
         json!({"path": "CLAUDE.md"}),
+        json!({"path": "plain"}),
+        json!({"path": "skills/a/notes.md"}),
+        json!({"path": "scripts/check.sh"}),
+        json!({"input": "delete from orders"}),
         json!({"path": "app/.Cursor/rules/a"}),
         json!({"path": ".git/hooks/pre-commit"}),
         json!({"path": ".env"}),
@@ -119,6 +130,18 @@ async fn no_scope_reaches_outside_the_folder_or_a_protected_file() {
     ] {
         assert_eq!(work.offers("save", arguments.clone()).await, [""; 0], "{arguments}");
     }
+    for (path, warning) in
+        [("../a", "outside the session's folder"), ("AGENTS.md", "configures agents")]
+    {
+        assert_contains(
+            &work.call("save", json!({"path": path})).await.unwrap()["reasons"],
+            warning,
+        );
+    }
+    assert_eq!(
+        work.call("save", json!({"path": "a.sql", "content": "DELETE FROM orders"})).await,
+        None
+    );
 }
 
 #[tokio::test]
@@ -132,6 +155,8 @@ async fn a_folder_outlasts_its_session_and_holds_in_no_other_project() {
     work.move_to("project").await;
     assert_eq!(work.call("save", inside.clone()).await, None);
 
+    let explained = work.gateway.sandbox.run(r#"explain up.save --as ann {"path":"c"}"#).await;
+    assert_contains(explained.stdout, "if made now: allow");
     let listed = work.gateway.sandbox.json("approvals standing").await["standing"][0].take();
     assert_contains(&listed["similar"], "Writes by up inside");
     let lifetime =
@@ -144,6 +169,7 @@ async fn a_folder_outlasts_its_session_and_holds_in_no_other_project() {
 #[tokio::test]
 async fn a_source_is_allowed_short_of_code_and_destruction_until_its_session_ends() {
     let mut work = Work::with("").await;
+    assert_eq!(work.offers("save", json!({"body": "<p>Hi</p>"})).await, ["source", "tool"]);
     work.take("source", "save", json!({})).await;
     assert_eq!(work.call("open", json!({"n": 1})).await, None);
     assert_eq!(work.offers("purge", json!({})).await, ["tool"]);
@@ -185,6 +211,58 @@ async fn a_profile_says_which_arguments_are_paths_and_where_they_start() {
 }
 
 #[tokio::test]
+async fn the_filesystem_server_starts_from_its_first_root_or_else_its_allowed_folder() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("allowed/a", "");
+    let more =
+        format!("profile = 'filesystem'\nenv.ALLOWED = '{}'", sandbox.path("allowed").display());
+    let mut work = Work::within(sandbox, &more).await;
+    assert_eq!(work.offers("write_file", json!({"path": "a"})).await, [""; 0]);
+    work.session =
+        Relay::start(&work.gateway, "ann", Era::Legacy, "", &["project", "second"]).await;
+    work.take("folder", "write_file", json!({"path": "a"})).await;
+    let second = json!({"path": work.gateway.sandbox.path("second/a")});
+    assert_eq!(work.offers("write_file", second).await, ["folder"]);
+}
+
+#[tokio::test]
+async fn a_browser_gets_no_folder_and_saves_no_capture_over_other_work() {
+    let mut work = Work::with("profile = 'playwright'").await;
+    let saving = |name| json!({"filename": name});
+    for name in ["project/main.js", "project/old.png"] {
+        work.gateway.sandbox.write(name, "");
+    }
+    assert_eq!(work.offers("browser_snapshot", saving("a.md")).await, ["source", "tool"]);
+    work.take("source", "browser_snapshot", saving("a.md")).await;
+    assert_eq!(work.call("browser_snapshot", saving("old.png")).await, None);
+    assert_eq!(work.offers("browser_snapshot", saving("main.js")).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn what_a_profile_calls_destructive_asks_each_time() {
+    let mut work = Work::with("profile = 'github'").await;
+    assert_eq!(work.offers("merge_pull_request", json!({})).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_private_file_behind_an_allowed_local_server_still_asks() {
+    let mut work = Work::with("[[rules]]\ntools = ['up.open']\nthen = 'allow'").await;
+    for (path, asks) in [("env", false), (".env", true), ("@fs/a/%2Eenv.local?raw", true)] {
+        let url = format!("http://localhost:3000/{path}");
+        assert_eq!(work.call("open", json!({"url": url})).await.is_some(), asks, "{path}");
+    }
+    assert_eq!(work.call("open", json!({"url": "https://example.com/.env"})).await, None);
+}
+
+#[tokio::test]
+async fn a_required_argument_that_has_a_default_can_be_left_out() {
+    let schema = json!({"type": "object", "required": ["a"], "properties": {"a": {"default": 1}}});
+    let upstream = Upstream::new(Era::Legacy, [json!({"name": "save", "inputSchema": schema})]);
+    let gateway = Gateway::serving(&format!("{}\n{NO_HOLD}", upstream.over_http())).await;
+    ask(&gateway.agent("ann", Era::Legacy).await, "up__save", "{}").await;
+}
+
+#[tokio::test]
 async fn every_recipient_must_have_been_allowed() {
     let scene = Scene::with(NO_HOLD).await;
     recipients_are_allowed_one_by_one(&scene, "mail__send").await;
@@ -207,6 +285,7 @@ async fn recipients_are_allowed_one_by_one(gateway: &Gateway, tool: &str) {
     ann.call(tool, mail(&["a@example.com"], 3)).await.text();
     ask(&gateway.agent("ben", Era::Legacy).await, tool, mail(&["a@example.com"], 3)).await;
 
+    assert_eq!(gateway.sandbox.json(&format!("approvals show {id}-2")).await["approval"]["id"], id);
     gateway.sandbox.run(&format!("approvals revoke {id}-2")).await.success();
     assert_ne!(ask(&ann, tool, mail(&["b@example.com"], 2)).await, covered);
     ann.call(tool, mail(&["a@example.com"], 4)).await.text();
@@ -238,6 +317,7 @@ async fn without_a_session_folder_the_folder_is_drawn_from_the_call() {
     let sandbox = work.gateway.sandbox.clone();
     let at = |path| json!({"path": sandbox.path(path)});
     assert_eq!(work.offers("save", at("top")).await, [""; 0]);
+    assert_eq!(work.offers("save", at(".config/a")).await, [""; 0]);
     assert_eq!(work.offers("save", at("notes/a")).await, ["folder"]);
     work.take("folder", "save", at("notes/a")).await;
     assert_eq!(work.call("save", at("notes/old/b")).await, None);

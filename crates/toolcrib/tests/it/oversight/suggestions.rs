@@ -25,25 +25,29 @@ async fn suggested(scene: &Scene) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn the_widest_rule_that_matches_no_denial_is_suggested() {
+async fn the_narrowest_rule_that_saves_the_most_and_matches_no_denial_is_suggested() {
     let scene = Scene::with(NO_HOLD).await;
     let ann = scene.ann().await;
     for path in ["docs/a", "docs/old/b", "docs/c", "src/a"] {
         answer(&scene, &ann, "allow-once", "files__write_file", writes(path, path)).await;
     }
-    for n in 0..2 {
-        answer(&scene, &ann, "allow-once", "mail__send", json!({"team": "a \"b\"", "n": n})).await;
+    for (n, team) in [(0, "a \"b\""), (1, "a \"b\""), (2, "d")] {
+        let arguments = json!({"team": team, "action": "list", "text": "Hello", "n": n});
+        answer(&scene, &ann, "allow-once", "mail__send", arguments).await;
     }
     let within = |saved, folder| {
         format!(
             "{saved} files.write_file within(args.path, \"{folder}\") && !is_protected(args.path)"
         )
     };
-    assert_eq!(suggested(&scene).await, [within(4, "."), "2 mail.send always".to_owned()]);
+    assert_eq!(
+        suggested(&scene).await,
+        [within(4, "."), r#"3 mail.send args.action == "list""#.to_owned()]
+    );
 
     answer(&scene, &ann, "deny", "files__write_file", writes("src/b", "")).await;
-    answer(&scene, &ann, "deny", "mail__send", json!({"team": "c"})).await;
-    let team = r#"2 mail.send args.team == "a \"b\"""#.to_owned();
+    answer(&scene, &ann, "deny", "mail__send", json!({"team": "c", "action": "list"})).await;
+    let team = r#"2 mail.send args.team == "a \"b\"" && args.action == "list""#.to_owned();
     assert_eq!(suggested(&scene).await, [within(3, "docs"), team]);
 
     // What it prints is config, and saves what it said.
@@ -64,6 +68,7 @@ async fn a_suggestion_bounds_hosts_and_recipients_and_allows_no_code() {
         for (tool, arguments) in [
             ("mail__look", json!({"url": format!("https://a.example.com/{n}")})),
             ("mail__mystery", json!({"to": ["a@example.com"], "n": n})),
+            ("files__write_file", writes(&format!("docs/old/{n}"), "")),
             ("mail__send", json!({"sql": format!("SELECT {n}")})),
         ] {
             answer(&scene, &ann, "allow-once", tool, arguments).await;
@@ -72,6 +77,7 @@ async fn a_suggestion_bounds_hosts_and_recipients_and_allows_no_code() {
     assert_eq!(
         suggested(&scene).await,
         [
+            r#"2 files.write_file within(args.path, "docs/old") && !is_protected(args.path)"#,
             r#"2 mail.look (args.url + "/").startsWith("https://a.example.com/")"#,
             r#"2 mail.mystery args.to.all(item, item in ["a@example.com"])"#,
         ]
