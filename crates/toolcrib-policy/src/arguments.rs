@@ -14,7 +14,7 @@ const CODE: &str = "code script scripts sql statement statements stmt command co
 const RUNNERS: &str = "run exec execute eval evaluate sql shell bash terminal repl";
 /// The same, for a tool that takes a `query`.
 const DATABASES: &str = "query db database postgres mysql sqlite";
-const PROSE: &str = "content contents old new body message subject title description";
+const PROSE: &str = "content contents old new body message subject title description comment note";
 const RECIPIENTS: &str = "to cc bcc recipient recipients attendee attendees channel channels chat \
     room conversation email emails phone";
 /// These end a recipient's name without changing what it is.

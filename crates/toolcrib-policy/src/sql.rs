@@ -72,7 +72,11 @@ pub(crate) fn is_statement(text: &str) -> bool {
     let mut words = words(text).take(MAX_SHAPE_WORDS);
     let first = words.next().unwrap_or_default();
     let shape = SHAPES.iter().find(|(verb, _)| verb.eq_ignore_ascii_case(first));
-    shape.is_some_and(|(_, then)| words.any(|word| word.eq_ignore_ascii_case(then)))
+    let distance =
+        shape.and_then(|(_, then)| words.position(|word| word.eq_ignore_ascii_case(then)));
+    let starts_sentence =
+        first.starts_with(char::is_uppercase) && first.ends_with(char::is_lowercase);
+    distance.is_some_and(|distance| distance == 0 || !starts_sentence)
 }
 
 /// Passes one statement that only reads and calls only well-known functions, and otherwise says why

@@ -83,8 +83,8 @@ export function DecisionBar(props: Deciding & { approval: Approval }) {
       )}
       {isOpen && alike.length > 0 && (
         <p className={css.alike}>
-          Allowing the tool also allows {count(alike.length, "other waiting call")}, unless a guard
-          holds {alike.length === 1 ? "it" : "them"}.
+          Allowing the tool for a time also allows {count(alike.length, "other waiting call")},
+          unless a guard holds {alike.length === 1 ? "it" : "them"}.
         </p>
       )}
       {!isOpen && isKept && (

@@ -137,6 +137,7 @@ fn linked_from_protected(folder: &Path) -> Vec<PathBuf> {
 fn is_work(file: &Path) -> bool {
     const CAPTURES: [&str; 6] = ["png", "jpg", "jpeg", "webp", "pdf", "webm"];
     file.is_file()
+        && !file.iter().any(|name| name == ".playwright-mcp")
         && !file.extension().is_some_and(|end| CAPTURES.iter().any(|known| end == *known))
 }
 
@@ -159,8 +160,16 @@ fn routes(
     };
     // Only a server of the session's own is given its roots.
     let roots = workspace.roots.as_ref().filter(|_| tool.settings.sharing != Sharing::Shared);
-    let root = root_paths(roots).flatten().next();
+    let root = root_paths(roots).flatten().find(|root| root.is_dir());
     locator.start_from_cwd_and(root, profile.starts_in_allowed_folder)?;
+    // What a container's folders are on this machine is not known.
+    if own
+        .settings
+        .iter()
+        .any(|setting| profile.images.iter().any(|image| is_image(setting, image)))
+    {
+        locator.start_from([PathBuf::from("/")].into_iter());
+    }
     let (mut bases, mut others) = (Vec::new(), Vec::new());
     for (name, path) in texts_under(arguments, &profile.paths) {
         if profile.relative_to.as_deref() == Some(name) { &mut bases } else { &mut others }
@@ -172,6 +181,10 @@ fn routes(
     }
     routes.extend(follow(&mut locator, others)?);
     Ok(routes)
+}
+
+fn is_image(setting: &str, image: &str) -> bool {
+    setting.trim_start_matches("docker.io/").split([':', '@']).next() == Some(image)
 }
 
 fn follow(locator: &mut Locator<'_>, paths: Vec<String>) -> Result<Vec<Route>, LimitExceeded> {

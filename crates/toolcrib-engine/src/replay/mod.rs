@@ -171,7 +171,7 @@ impl Replayer {
         let is_own = record.parent_id.is_none();
         let counts = |finding: &Finding| match finding.guard() {
             Guard::Home | Guard::PrivateFiles => true,
-            Guard::Keys => false,
+            Guard::Keys => is_own,
             Guard::Destinations => {
                 let scope =
                     |host| Standing::host_scope(&record.client, record.subject.as_deref(), host);
@@ -179,7 +179,14 @@ impl Replayer {
             }
         };
         findings.extend(found.into_iter().filter(counts));
-        if is_own && guards.keys && record.arguments.as_str().contains(MASKED) {
+        // A marker stands for a key, unless the guard saw the call and let it pass.
+        let was_on =
+            self.current.catalog().get(&record.tool).is_some_and(|tool| tool.settings.guards.keys);
+        if is_own
+            && guards.keys
+            && (was_uninspected || !was_on)
+            && record.arguments.as_str().contains(MASKED)
+        {
             findings.push(Finding::Logged(Guard::Keys));
         }
         findings

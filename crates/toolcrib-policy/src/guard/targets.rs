@@ -97,10 +97,9 @@ impl Collector<'_> {
             && text.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"))
             && text.contains("://")
             && !text.split(['/', '\\']).any(|name| name == "..");
-        if is_web
-            && self.targets.served_file.is_none()
+        if self.targets.served_file.is_none()
             && destinations.iter().any(Destination::is_loopback)
-            && names_private_file(&text)
+            && text.split(['?', '#']).next().is_some_and(names_private_file)
         {
             self.targets.served_file = Some(text.to_string());
         }

@@ -52,7 +52,7 @@ impl Origin {
                 Self::of_command(command, args)
             }
             ("cmd", ["/c" | "/C", command, args @ ..])
-            | ("env" | "wsl", [command, args @ ..])
+            | ("env", [command, args @ ..])
             | ("pnpm", ["exec", command, args @ ..]) => Self::of_command(command, args),
             ("pnpm", ["--silent", args @ ..]) | ("uv", ["--directory", _, args @ ..]) => {
                 Self::of_command(command, args)

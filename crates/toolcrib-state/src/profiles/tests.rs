@@ -63,7 +63,7 @@ fn a_package_is_found_behind_each_launcher() {
         ("python3.12 -m mcp_server_fetch", "fetch"),
         ("uv --directory /a run python -u -m mcp_server_git", "git"),
         ("uv run postgres-mcp", "postgres-pro"),
-        ("wsl env A=1 pnpm --silent exec playwright-mcp", "playwright"),
+        ("env A=1 pnpm --silent exec playwright-mcp", "playwright"),
         ("/opt/venv/bin/mcp-server-time", "time"),
         (
             "docker run -i --rm -e mcp/git --pull=always ghcr.io/github/github-mcp-server:v1",

@@ -66,7 +66,7 @@ async fn what_guards_and_limits_did_is_no_change() {
     scene.decide(&id, "allow-host").await;
     ann.call("mail__look", json!({"url": "https://a.example.com/b"})).await.text();
     ask(&ann, "mail__look", json!({"text": format!("ghp_{}", "a1B2".repeat(9))})).await;
-    ben.call("mail__look", "{}").await.text();
+    ben.call("mail__look", json!({"text": "[masked]"})).await.text();
     ben.call("mail__look", "{}").await.failure();
     ann.call("no__such", "{}").await.error();
     ann.call("mail__look", r#"{"a":1,"a":2}"#).await.error();
@@ -78,7 +78,10 @@ async fn what_guards_and_limits_did_is_no_change() {
     assert_eq!(replay_with(&scene, off).await, ["mail.look ann 1 0 0 0"]);
     // A rule cannot be tried on a value that was masked.
     let rule = "[[rules]]\ntools = ['mail.look']\nwhen = 'has(args.x)'\nthen = 'block'\n";
-    assert_eq!(replay_with(&scene, |config| config + rule).await, ["mail.look ann 0 0 0 1"]);
+    assert_eq!(
+        replay_with(&scene, |config| config + rule).await,
+        ["mail.look ann 0 0 0 1", "mail.look ben 0 0 0 1"]
+    );
 }
 
 #[tokio::test]

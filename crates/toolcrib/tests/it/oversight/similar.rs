@@ -171,7 +171,7 @@ async fn a_source_is_allowed_short_of_code_and_destruction_until_its_session_end
     let mut work = Work::with("").await;
     assert_eq!(work.offers("save", json!({"body": "<p>Hi</p>"})).await, ["source", "tool"]);
     work.take("source", "save", json!({})).await;
-    assert_eq!(work.call("open", json!({"n": 1})).await, None);
+    assert_eq!(work.call("open", json!({"text": "Select a plan from the list"})).await, None);
     assert_eq!(work.offers("purge", json!({})).await, ["tool"]);
     assert_eq!(work.offers("mystery", json!({})).await, ["tool"]);
     // Only the new host holds this one.
@@ -223,6 +223,15 @@ async fn the_filesystem_server_starts_from_its_first_root_or_else_its_allowed_fo
     work.take("folder", "write_file", json!({"path": "a"})).await;
     let second = json!({"path": work.gateway.sandbox.path("second/a")});
     assert_eq!(work.offers("write_file", second).await, ["folder"]);
+
+    // The server drops a root that is no folder.
+    work.session =
+        Relay::start(&work.gateway, "ann", Era::Legacy, "project", &["project/gone"]).await;
+    std::fs::remove_dir(work.gateway.sandbox.path("project/gone")).unwrap();
+    assert_eq!(work.offers("write_file", json!({"path": "b"})).await, [""; 0]);
+
+    let mut contained = Work::with("profile = 'filesystem'\nenv.IMAGE = 'mcp/filesystem:1'").await;
+    assert_eq!(contained.offers("write_file", json!({"path": "a"})).await, [""; 0]);
 }
 
 #[tokio::test]
@@ -248,8 +257,9 @@ async fn what_a_profile_calls_destructive_asks_each_time() {
 async fn a_private_file_behind_an_allowed_local_server_still_asks() {
     let mut work = Work::with("[[rules]]\ntools = ['up.open']\nthen = 'allow'").await;
     for (path, asks) in [("env", false), (".env", true), ("@fs/a/%2Eenv.local?raw", true)] {
-        let url = format!("http://localhost:3000/{path}");
-        assert_eq!(work.call("open", json!({"url": url})).await.is_some(), asks, "{path}");
+        for url in [format!("http://localhost:3000/{path}"), format!("localhost:3000/{path}#a")] {
+            assert_eq!(work.call("open", json!({"url": url})).await.is_some(), asks, "{url}");
+        }
     }
     assert_eq!(work.call("open", json!({"url": "https://example.com/.env"})).await, None);
 }

@@ -1,1 +1,0 @@
-import{n as e}from"./unsaved-CufAqKiO.js";function t(t,n={}){let[r,i]=e(t,n),[a,o]=e(`${t}:aside`,n),s=e=>{i(e),o(void 0)};return{value:r??a,wasOpen:r!==void 0,change:s,discard:()=>s(void 0),putAside:()=>{o(r??a),i(void 0)}}}export{t};
