@@ -3,8 +3,11 @@
 mod conditions;
 
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp_types::Workspace;
@@ -14,7 +17,9 @@ use toolcrib_policy::{
 };
 
 use crate::guards::Inspection;
-use crate::{ClientAccess, MASKED, Record, Sharing, Snapshot, Standing, Tool};
+use crate::{ClientAccess, Location, MASKED, Record, Sharing, Snapshot, Standing, Tool};
+
+const MAX_RESOLVED: NonZeroUsize = NonZeroUsize::new(2048).expect("it is not zero");
 
 /// Its methods block, and need a Tokio runtime.
 pub struct Replayer {
@@ -22,7 +27,12 @@ pub struct Replayer {
     current: Arc<Snapshot>,
     /// The scopes of the standing approvals for hosts.
     hosts: HashSet<String>,
+    /// A file tool looks at the disk for each call, and agents repeat theirs.
+    resolved: Mutex<LruCache<FileCall, Option<Json>>>,
 }
+
+/// A tool, the session's folder and the arguments.
+type FileCall = (ToolId, Option<Arc<str>>, Json);
 
 /// A recorded call, with all that a decision needs.
 pub struct Replayed {
@@ -45,7 +55,11 @@ pub enum Unreplayable {
 impl Replayer {
     pub fn new(current: Arc<Snapshot>, standing: Vec<Standing>) -> Self {
         let hosts = standing.into_iter().filter(|one| one.host.is_some()).map(|one| one.scope);
-        Self { current, hosts: hosts.collect() }
+        Self {
+            current,
+            hosts: hosts.collect(),
+            resolved: Mutex::new(LruCache::sparse(MAX_RESOLVED)),
+        }
     }
 
     /// The outcome that `record` had, or that it has now. `None` if that cannot be told.
@@ -117,15 +131,24 @@ impl Replayer {
             if record.arguments.as_str().contains(MASKED) {
                 return Err(Unreplayable::Unknown);
             }
-            let resolved = Handle::current().block_on(tool.resolve(&client, &arguments));
+            let resolved = self.resolve(&tool, &client, &arguments);
             let was_refused = record.outcome == Outcome::Block;
-            arguments = resolved.map_err(|_| {
+            arguments = resolved.ok_or({
                 if was_refused { Unreplayable::Refused } else { Unreplayable::Unknown }
             })?;
         }
         // If an inner call would newly ask, its workflow would ask for it.
         let is_waived = is_inner && record.outcome != Outcome::Ask;
         Ok(Replayed { client, tool, arguments, findings, is_waived })
+    }
+
+    fn resolve(&self, tool: &Tool, client: &Client, arguments: &Json) -> Option<Json> {
+        let resolve = || Handle::current().block_on(tool.resolve(client, arguments)).ok();
+        if tool.settings.location != Location::Files {
+            return resolve();
+        }
+        let key = (tool.id().clone(), client.folder.clone(), arguments.clone());
+        self.resolved.lock().get_or_insert(key, resolve).clone()
     }
 
     /// The disk and the allowed hosts are not as they were, so the guards' findings are taken from the
