@@ -1,6 +1,5 @@
 // A user of Cursor who moves their servers behind toolcrib.
 
-import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Launch } from "./agent.js";
@@ -39,10 +38,7 @@ export async function moveIn(gateway: Gateway, mcpServers: Servers): Promise<Omi
   writeFileSync(config, JSON.stringify({ mcpServers }));
   await gateway.cli("import", "--app", "cursor");
   await gateway.cli("connect", "cursor");
-  // A source for each session is idle again soon after it has listed its tools.
-  for (const { name, state, cause } of await gateway.sources()) {
-    assert.match(state, /^(ready|idle)$/, `source ${name} is ${state}: ${cause ?? ""}`);
-  }
+  await gateway.assertSourcesWork();
   const written = JSON.parse(readFileSync(config, "utf8")) as {
     mcpServers: { toolcrib: Omit<Launch, "cwd"> };
   };

@@ -24,6 +24,7 @@ export interface Source {
   state: string;
   cause?: string;
   protocolVersion?: string;
+  perSession: boolean;
   unreviewed: number;
   sessions: { folder?: string; state: string }[];
 }
@@ -62,8 +63,14 @@ export class Gateway {
       { env: { ...this.env, ...env }, cwd: this.project },
     );
     this.url = (JSON.parse(await this.#server.lines.find("endpoint")) as { url: string }).url;
-    for (const { name, state, cause } of await this.sources()) {
-      assert.equal(state, "ready", `source ${name} is ${state}: ${cause ?? ""}`);
+    await this.assertSourcesWork();
+  }
+
+  /** A source for each session is idle again once it has listed its tools. */
+  async assertSourcesWork(): Promise<void> {
+    for (const { name, state, cause, perSession } of await this.sources()) {
+      const works = state === "ready" || (perSession && state === "idle");
+      assert.ok(works, `source ${name} is ${state}: ${cause ?? ""}`);
     }
   }
 
