@@ -7,7 +7,9 @@ use toolcrib_json::Json;
 
 use crate::GatewayHome;
 
-/// What `${session:folder}` expands to until a session is known. No argument, variable, path or
+/// How a setting names the folder of a session.
+pub const SESSION_FOLDER: &str = "${session:folder}";
+/// What [`SESSION_FOLDER`] expands to until a session is known. No argument, variable, path or
 /// header can hold this character itself.
 pub const FOLDER_PLACEHOLDER: &str = "\0";
 

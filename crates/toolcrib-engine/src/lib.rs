@@ -52,7 +52,7 @@ pub use catalog::{Audience, Catalog, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;
-pub use folder::{FOLDER_PLACEHOLDER, path_with_folder, with_folder};
+pub use folder::{FOLDER_PLACEHOLDER, SESSION_FOLDER, path_with_folder, with_folder};
 pub use gate::{ClearedCall, Forecast, Gate, MAX_REVIEW_BYTES};
 pub use guards::{GatewayHome, LocalServer, Location};
 pub use mask::{MASKED, Mask, MaskStream};

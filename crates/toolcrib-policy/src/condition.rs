@@ -14,6 +14,7 @@ use crate::letter_case::Spellings;
 use crate::matches::matches;
 use crate::variables::Variables;
 use crate::within::{within, within_from};
+use crate::word_list::has;
 use crate::{Call, condition_errors, is_protected};
 
 const MAX_CONDITION_CHARS: usize = 2000;
@@ -232,7 +233,7 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             let name = call.func_name.as_str();
             let is_operator = !name.starts_with(char::is_alphabetic);
             let given = call.target.iter().count() + call.args.len();
-            if MACROS.split(' ').any(|known| known == name) {
+            if has(MACROS, name) {
                 return Err(ConditionError::MacroArguments(name.to_owned()));
             }
             if ["contains", "startsWith", "endsWith"].contains(&name)
@@ -243,7 +244,7 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             if ["size", "int", "uint", "double", "string", "bool"].contains(&name) && given != 1 {
                 return Err(ConditionError::OneArgument(name.to_owned()));
             }
-            if !is_operator && !FUNCTIONS.split(' ').any(|function| function == name) {
+            if !is_operator && !has(FUNCTIONS, name) {
                 return Err(ConditionError::UnknownFunction(name.to_owned()));
             }
             if name == "within" && (call.target.is_some() || call.args.len() != 2) {

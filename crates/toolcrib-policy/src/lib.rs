@@ -29,6 +29,7 @@ mod tool;
 mod toolset;
 mod variables;
 mod within;
+mod word_list;
 
 pub use arguments::{holds_code, holds_statement, names_code, names_recipient, recipients};
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};

@@ -1,6 +1,7 @@
 //! The files that configure agents, hooks and CI. A change to one runs code later, or widens what an
 //! agent may do, so no approval of a folder covers it.
 
+use crate::word_list::has;
 use crate::{fold, windows_name};
 
 /// Protected with all that is inside. Each is one name, so that no move can assemble it.
@@ -31,13 +32,12 @@ const GIT_FILES: &str = "head applypatch-msg commit-msg post-checkout post-commi
 /// Whether the path with these names is such a file, or lies in such a folder.
 pub fn is_protected(names: &[&str]) -> bool {
     let names: Vec<_> = names.iter().map(|name| fold(windows_name(name))).collect();
-    let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
     let is_named = |name: &String| {
-        is_in(NAMES, name)
+        has(NAMES, name)
             || PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
             || name.ends_with(".code-workspace")
     };
-    names.iter().any(is_named) || names.last().is_some_and(|last| is_in(GIT_FILES, last))
+    names.iter().any(is_named) || names.last().is_some_and(|last| has(GIT_FILES, last))
 }
 
 #[cfg(test)]

@@ -101,11 +101,10 @@ impl fmt::Display for Reason {
 
 /// What the reasons in an audit record say. The log has only their wording, which is why this stands
 /// beside it.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Logged {
     /// The guards that found something.
     pub guards: Vec<Guard>,
-    pub has_allow_rule: bool,
     /// Whether the decision blocked the call, as opposed to a rate limit or a malformed request.
     pub is_blocked: bool,
 }
@@ -125,7 +124,6 @@ impl Logged {
             logged.guards.extend(guard.and_then(|(name, _)| name.parse::<Guard>().ok()));
             let rule = text.strip_prefix("rule ").and_then(|rest| rest.split_once(' '));
             let rule = rule.map(|(_, rest)| rest).unwrap_or_default();
-            logged.has_allow_rule |= rule.starts_with("says allow");
             logged.is_blocked |= blocks.contains(text)
                 || rule.starts_with("says block")
                 || rule.contains("failed, so it blocks the call");
@@ -159,7 +157,6 @@ mod tests {
             let guard = if let Reason::Guard(found) = &reason { Some(found.guard()) } else { None };
             let expected = Logged {
                 guards: Vec::from_iter(guard),
-                has_allow_rule: reason.outcome() == Some(Outcome::Allow),
                 is_blocked: reason.outcome() == Some(Outcome::Block),
             };
             assert_eq!(Logged::read(&[reason.to_string()]), expected, "{reason}");

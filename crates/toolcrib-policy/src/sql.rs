@@ -1,5 +1,7 @@
 //! Recognises SQL by its words. It parses nothing, so whatever it is unsure of is no plain `SELECT`.
 
+use crate::word_list::has;
+
 const READ_STARTS: &str = "select with explain show table values";
 const OTHER_STARTS: &str = "insert update delete merge replace create alter drop truncate grant \
     revoke begin commit pragma attach vacuum copy call exec execute";
@@ -36,10 +38,6 @@ const CALLABLE: &str = "select from where and or not in exists any all some as o
     plainto_tsquery websearch_to_tsquery ts_rank";
 
 const MAX_SHAPE_WORDS: usize = 200;
-
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
-}
 
 fn is_word_part(character: char) -> bool {
     character.is_alphanumeric() || character == '_' || !character.is_ascii()

@@ -151,8 +151,7 @@ fn routes(
     let own = server.for_session(workspace, tool.settings.sharing);
     let mut locator = Locator::new(&own)?;
     let Some(profile) = &tool.settings.profile else {
-        let nothing = Watchlist { ports: &[], contains: &|_| false };
-        let mut paths = Targets::of(arguments, tool.labels(), &nothing).paths;
+        let mut paths = Targets::of(arguments, tool.labels(), &Watchlist::EMPTY).paths;
         // A closing tag has a slash.
         paths.retain(|text| !(text.starts_with('<') && text.ends_with('>')) || text.contains(".."));
         locator.add_named_folders(paths.iter())?;

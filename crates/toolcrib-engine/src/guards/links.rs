@@ -116,7 +116,7 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
 #[cfg(unix)]
 pub(super) fn is_hard_link_into(file: &Path, folder: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let Some(file) = has_other_names(file).then(|| file.metadata().ok()).flatten() else {
+    let Some(file) = hard_linked(file) else {
         return false;
     };
     let mut entries =
@@ -132,8 +132,13 @@ pub(super) fn is_hard_link_into(_: &Path, _: &Path) -> bool {
 /// Whether `file` has another name too, which may be anywhere on its disk.
 #[cfg(unix)]
 pub(super) fn has_other_names(file: &Path) -> bool {
+    hard_linked(file).is_some()
+}
+
+#[cfg(unix)]
+fn hard_linked(file: &Path) -> Option<std::fs::Metadata> {
     use std::os::unix::fs::MetadataExt;
-    file.metadata().is_ok_and(|meta| meta.is_file() && meta.nlink() > 1)
+    file.metadata().ok().filter(|meta| meta.is_file() && meta.nlink() > 1)
 }
 
 #[cfg(not(unix))]

@@ -181,9 +181,8 @@ impl Inspection {
         // The operator chose the hosts in fixed arguments.
         let fixed =
             (!targets.destinations.is_empty() && !self.tool.shape.fixed.is_empty()).then(|| {
-                let nothing = Watchlist { ports: &[], contains: &|_| false };
                 let fixed = self.tool.shape.shown(&Json::EMPTY_OBJECT, None);
-                Targets::of(&fixed, self.tool.labels(), &nothing).destinations
+                Targets::of(&fixed, self.tool.labels(), &Watchlist::EMPTY).destinations
             });
         let is_known = |host: &Destination| {
             matches!(&settings.location, Location::Remote(Some(origin)) if origin == host)

@@ -163,9 +163,13 @@ pub(super) async fn request(
     Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
 }
 
-/// For a tool's id, or the name that agents see.
+/// The source in a tool's id, or in the name that agents see.
+pub(super) fn source_name(tool: &str) -> Option<&str> {
+    Some(tool.split_once('.').or_else(|| tool.split_once("__"))?.0)
+}
+
 fn source_named_in(gateway: &Gateway, tool: &str) -> Option<Arc<Supervisor>> {
-    gateway.sources.get(tool.split_once('.').or_else(|| tool.split_once("__"))?.0)
+    gateway.sources.get(source_name(tool)?)
 }
 
 /// The source that the call names may list its tools only inside a project.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolcrib_engine::credentials::literal;
-use toolcrib_engine::{Problem, parse_url};
+use toolcrib_engine::{Problem, SESSION_FOLDER, parse_url};
 use toolcrib_policy::{
     AddedBy, ApprovalMode, Client, Effect, Grant, RuleSpec, ToolFacts, ToolId, Toolset,
 };
@@ -17,7 +17,6 @@ use toolcrib_state::home::Home;
 use toolcrib_state::toolsets::Toolsets;
 
 use super::names::{is_of, slug};
-use super::references::SESSION_FOLDER;
 use super::report::Requirement;
 use super::{App, Scope, Server, inputs};
 

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
+use toolcrib_engine::SESSION_FOLDER;
 use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::check_name;
 
 use super::App;
 use super::inputs::{self, Input, Inputs, is_word};
 use super::report::Requirement;
-
-pub(super) const SESSION_FOLDER: &str = "${session:folder}";
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {

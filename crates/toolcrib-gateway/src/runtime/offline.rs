@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use toolcrib_engine::{
-    ClearedCall, FOLDER_PLACEHOLDER, Gate, LocalServer, Location, NoStore, Problem, Snapshot,
-    Source, SourceError, SourceSettings, Tool, ToolSpec, with_folder,
+    ClearedCall, FOLDER_PLACEHOLDER, Gate, LocalServer, Location, NoStore, Problem, SESSION_FOLDER,
+    Snapshot, Source, SourceError, SourceSettings, Tool, ToolSpec, with_folder,
 };
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
@@ -23,8 +23,6 @@ use toolcrib_state::home::Home;
 use toolcrib_workflow::MAX_NESTING;
 
 use super::{listings, plan_with, plans, shapes, workflows};
-
-const FOLDER: &str = "${session:folder}";
 
 /// The tools as their sources define them. What the config makes of them is left to the config.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -150,7 +148,7 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         SourceKind::Files => Location::Files,
     };
     let launch = (spec.target(), &spec.env, &spec.cwd, &spec.headers, &spec.sandbox);
-    let needs_folder = Json::of(&launch).as_str().contains(FOLDER);
+    let needs_folder = Json::of(&launch).as_str().contains(SESSION_FOLDER);
     let settings = SourceSettings::clone(&plan_with(name, spec, Launch::Disabled).settings);
     SourceSettings { location, needs_folder, ..settings }
 }

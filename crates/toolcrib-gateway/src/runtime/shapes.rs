@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use toolcrib_engine::{FOLDER_PLACEHOLDER, Fixed, Problem, Shape, SourceSettings, credentials};
+use toolcrib_engine::{
+    FOLDER_PLACEHOLDER, Fixed, Problem, SESSION_FOLDER, Shape, SourceSettings, credentials,
+};
 use toolcrib_json::Json;
 use toolcrib_state::config::{Config, SourceSpec, Variables};
 
@@ -77,6 +79,6 @@ impl Expander<'_, '_> {
                 self.unresolved.push(Unresolved { problem, is_credential, keys });
             }
         }
-        written.replace("${session:folder}", FOLDER_PLACEHOLDER)
+        written.replace(SESSION_FOLDER, FOLDER_PLACEHOLDER)
     }
 }

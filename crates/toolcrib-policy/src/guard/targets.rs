@@ -33,6 +33,10 @@ pub struct Watchlist<'a> {
     pub contains: &'a dyn Fn(&Destination) -> bool,
 }
 
+impl Watchlist<'_> {
+    pub const EMPTY: Self = Self { ports: &[], contains: &|_| false };
+}
+
 impl Targets {
     /// Takes linear time.
     pub fn of(arguments: &Json, labels: &Labels, watchlist: &Watchlist<'_>) -> Self {

@@ -8,13 +8,11 @@ use toolcrib_policy::is_private;
 
 use crate::json;
 
-const NONE: Watchlist<'_> = Watchlist { ports: &[], contains: &|_| false };
-
 fn targets(name: &str, value: &str) -> Targets {
     let schema =
         r#"{"properties":{"page":{"anyOf":[{"format":"hostname"}]},"it":{"format":"path"}}}"#;
     let arguments = format!(r#"{{"deep":[{{{}:{}}}]}}"#, Json::string(name), Json::string(value));
-    Targets::of(&json(&arguments), &Labels::of(&json(schema)), &NONE)
+    Targets::of(&json(&arguments), &Labels::of(&json(schema)), &Watchlist::EMPTY)
 }
 
 fn hosts(targets: &Targets) -> String {
@@ -54,7 +52,10 @@ fn a_host_is_found_however_it_is_written() {
         assert_eq!(hosts(&targets(name, value)), expected, "{name}: {value}");
     }
     let with_port = json(r#"{"host":"localhost","port":5432}"#);
-    assert_eq!(hosts(&Targets::of(&with_port, &Labels::default(), &NONE)), "localhost:5432");
+    assert_eq!(
+        hosts(&Targets::of(&with_port, &Labels::default(), &Watchlist::EMPTY)),
+        "localhost:5432"
+    );
 }
 
 #[test]

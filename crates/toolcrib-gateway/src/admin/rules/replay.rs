@@ -13,6 +13,7 @@ use toolcrib_state::database::AuditFilter;
 use toolcrib_state::tokens::Scope;
 
 use super::{drafts, history};
+use crate::admin::calls::source_name;
 use crate::admin::{AdminError, Call, Code, Context, Result};
 use crate::runtime::{Candidate, Gateway, problems};
 
@@ -138,9 +139,8 @@ fn of_config(gateway: &Gateway, text: &str) -> Result<Candidate, Problem> {
 impl Tally {
     fn add(&mut self, record: Record) {
         self.result.calls += 1;
-        let source = record.tool.split_once('.').or_else(|| record.tool.split_once("__"));
-        let is_known =
-            source.is_none_or(|(name, _)| !self.candidate.unknown_sources.contains(name));
+        let is_known = source_name(&record.tool)
+            .is_none_or(|name| !self.candidate.unknown_sources.contains(name));
         let after =
             is_known.then(|| self.replayer.outcome(&self.candidate.snapshot, &record)).flatten();
         let both = after.and_then(|after| {
