@@ -1,6 +1,5 @@
 //! The one decision that every call passes.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use crate::guard::Finding;
@@ -56,10 +55,8 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
         return Ruling { outcome: Outcome::Block, reasons };
     }
 
-    let variables = OnceCell::new();
     let rules = rules.into_iter().filter(|rule| applies(rule, tool, nesting.asking_inner));
-    let mut reasons: Vec<Reason> =
-        rules.filter_map(|rule| rule.evaluate(call, &variables)).collect();
+    let mut reasons: Vec<Reason> = rules.filter_map(|rule| rule.evaluate(call)).collect();
     let has_allow_rule = reasons.iter().any(|reason| reason.outcome() == Some(Outcome::Allow));
     let findings =
         call.findings.iter().filter(|finding| !(has_allow_rule && finding.yields_to_rules()));

@@ -31,6 +31,17 @@ impl Grant {
         each.max().unwrap_or(Coverage::None)
     }
 
+    /// Whether both have the very same sets, in the same order.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::All, Self::All) => true,
+            (Self::Toolsets(own), Self::Toolsets(other)) => {
+                own.iter().map(Arc::as_ptr).eq(other.iter().map(Arc::as_ptr))
+            }
+            _ => false,
+        }
+    }
+
     /// Equal for grants of the same sets, so that their holders can share one prepared list.
     pub fn key(&self) -> Option<Vec<String>> {
         let Self::Toolsets(sets) = self else { return None };

@@ -1,13 +1,12 @@
 //! Rules as they are written, and compiled.
 
-use std::cell::OnceCell;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
 use crate::condition::{Condition, ConditionError};
-use crate::variables::Variables;
 use crate::{Call, Client, GlobError, Outcome, Pattern, Reason, ToolFacts};
 
 /// Allows, asks about or blocks calls by tool, client and argument values.
@@ -78,7 +77,7 @@ pub struct Rule {
     tools: Vec<Pattern>,
     /// Empty for every client.
     clients: Vec<Pattern>,
-    condition: Option<Condition>,
+    condition: Option<Arc<Condition>>,
 }
 
 impl Rule {
@@ -151,8 +150,7 @@ impl Rule {
         let Some(condition) = &self.condition else { return Some(true) };
         let arguments = Json::EMPTY_OBJECT;
         let call = Call::new(client, tool, &arguments);
-        let variables = condition.uses_only_tool.then(|| Variables::of(&call))?.ok()?;
-        condition.holds(&call, &variables).ok()
+        condition.uses_only_tool.then(|| condition.holds(&call))?.ok()
     }
 
     /// Whether it blocks every call of `tool` by this client and subject.
@@ -161,7 +159,7 @@ impl Rule {
         self.spec.then == Outcome::Block
             && self.condition.as_ref().is_none_or(|condition| !condition.uses_arguments)
             && !self.reads_folder()
-            && self.evaluate(&Call::new(client, tool, &arguments), &OnceCell::new()).is_some()
+            && self.evaluate(&Call::new(client, tool, &arguments)).is_some()
     }
 
     /// The top-level arguments that its `when` names.
@@ -172,23 +170,15 @@ impl Rule {
     /// Why its `when` would fail on every call that gets to a `matches` in it. Such a rule compiles,
     /// so that a config which has one still loads.
     pub fn bad_pattern(&self) -> Option<String> {
-        self.condition.as_ref()?.bad_pattern()
+        self.condition.as_ref()?.bad_pattern.clone()
     }
 
-    /// The rule's reason, if it matches `call` or fails. `variables` is shared by the rules of one decision.
-    pub(crate) fn evaluate<'a>(
-        &self,
-        call: &Call<'a>,
-        variables: &OnceCell<Result<Variables<'a>, String>>,
-    ) -> Option<Reason> {
+    /// The rule's reason, if it matches `call` or fails.
+    pub(crate) fn evaluate(&self, call: &Call<'_>) -> Option<Reason> {
         if !self.matches_tool(call.tool) || !self.matches_client(&call.client.name) {
             return None;
         }
-        let holds = |condition: &Condition| {
-            let variables = variables.get_or_init(|| Variables::of(call));
-            condition.holds(call, variables.as_ref().map_err(String::clone)?)
-        };
-        let failure = match self.condition.as_ref().map_or(Ok(true), holds) {
+        let failure = match self.condition.as_ref().map_or(Ok(true), |when| when.holds(call)) {
             Ok(true) => None,
             Ok(false) => return None,
             Err(failure) => Some(failure),

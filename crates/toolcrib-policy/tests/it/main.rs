@@ -1,6 +1,7 @@
 //! The decision, by example and by law.
 #![cfg(test)]
 
+mod budget;
 mod guards;
 mod keys;
 mod laws;

@@ -5,11 +5,11 @@ use toolcrib_policy::{
 
 use crate::{json, strings, tool};
 
-fn spec(when: &str, then: Outcome) -> RuleSpec {
+pub(crate) fn spec(when: &str, then: Outcome) -> RuleSpec {
     RuleSpec { when: Some(when.to_owned()), ..RuleSpec::new(then, strings(&["files.*"])) }
 }
 
-fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {
+pub(crate) fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {
     let client = Client::new("ci", Grant::All, ApprovalMode::Prompt);
     let tool = tool("files.write_file", Effect::Write);
     decide(&Call::new(&client, &tool, &json(arguments)), [&Rule::compile(1, rule).unwrap()])

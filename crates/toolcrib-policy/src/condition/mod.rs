@@ -1,21 +1,32 @@
 //! A rule's `when`: CEL over `args`, `tool`, `client`, `subject` and `folder`.
 
-use std::sync::{Arc, LazyLock};
+mod budget;
+mod errors;
+mod letter_case;
+mod patterns;
+mod syntax;
+mod variables;
+mod within;
 
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use cel::common::ast::Expr;
 use cel::common::types::CelString;
 use cel::extractors::This;
 use cel::parser::Parser;
 use cel::{Context, ExecutionError, FunctionContext, IdedExpr, Value};
-use toolcrib_json::Json;
 
+pub use self::budget::quickly;
+use self::budget::{MAX_STEPS, Metered, metered, spend, with_budget};
+use self::letter_case::Spellings;
+use self::patterns::{Patterns, matches};
+use self::syntax::{argument_name, children, is_args, nodes, word};
+use self::variables::Variables;
+use self::within::{within, within_from};
 use crate::guard::normal_names;
-use crate::letter_case::Spellings;
-use crate::matches::matches;
-use crate::variables::Variables;
-use crate::within::{within, within_from};
 use crate::word_list::has;
-use crate::{Call, condition_errors, is_protected};
+use crate::{Call, is_protected};
 
 const MAX_CONDITION_CHARS: usize = 2000;
 /// Evaluation recurses on the caller's stack.
@@ -45,14 +56,16 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         },
     );
     let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
-        let failed =
-            |error| ExecutionError::function_error("matches", condition_errors::pattern(&error));
-        matches(&text, &regex).map_err(failed)
+        matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
     });
     let _ = context
         .add_function("is_protected", |path: Arc<String>| is_protected(&normal_names(&path)));
+    budget::add_functions(&mut context);
     context
 });
+
+/// The conditions that some rule has, so that reading a config again compiles only the new ones.
+static COMPILED: LazyLock<Mutex<HashMap<String, Weak<Condition>>>> = LazyLock::new(Mutex::default);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConditionError {
@@ -93,9 +106,15 @@ fn spelling_hint(name: &str) -> &'static str {
 }
 
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(crate) struct Condition {
-    expression: IdedExpr,
+    program: Metered,
+    patterns: Patterns,
+    /// The error for the first literal `matches` pattern that is not a valid regular expression.
+    pub bad_pattern: Option<String>,
     pub uses_arguments: bool,
+    /// Whether it uses `args` otherwise than by the `argument_names`.
+    reads_any_argument: bool,
     pub uses_folder: bool,
     pub uses_only_tool: bool,
     pub argument_names: Vec<String>,
@@ -103,7 +122,21 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    pub(crate) fn compile(source: &str) -> Result<Self, ConditionError> {
+    pub(crate) fn compile(source: &str) -> Result<Arc<Self>, ConditionError> {
+        let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = compiled().get(source).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let condition = Arc::new(Self::new(source)?);
+        let mut compiled = compiled();
+        if compiled.len() == compiled.capacity() {
+            compiled.retain(|_, known| known.strong_count() > 0);
+        }
+        compiled.insert(source.to_owned(), Arc::downgrade(&condition));
+        Ok(condition)
+    }
+
+    fn new(source: &str) -> Result<Self, ConditionError> {
         if source.chars().count() > MAX_CONDITION_CHARS {
             return Err(ConditionError::TooLong);
         }
@@ -115,7 +148,8 @@ impl Condition {
         check_names(&expression, &mut NAMES.split(' ').collect())?;
 
         let words: Vec<_> = nodes(&expression).filter_map(word).collect();
-        let uses_arguments = nodes(&expression).any(is_args);
+        let mentions = nodes(&expression).filter(|node| is_args(node)).count();
+        let uses_arguments = mentions > 0;
         let uses = |wanted: &[&str]| {
             nodes(&expression).any(
                 |node| matches!(&node.expr, Expr::Ident(name) if wanted.contains(&name.as_str())),
@@ -125,12 +159,17 @@ impl Condition {
         let uses_only_tool = !uses_arguments && !uses_folder && !uses(&["client", "subject"]);
         let mut argument_names: Vec<_> =
             nodes(&expression).filter_map(argument_name).map(str::to_owned).collect();
+        let reads_any_argument = mentions > argument_names.len();
         argument_names.sort_unstable();
         argument_names.dedup();
         let spellings = Spellings::new(&words);
+        let patterns = Patterns::of(&expression);
         Ok(Self {
-            expression,
+            bad_pattern: patterns.fault(&expression),
+            patterns,
+            program: metered(expression),
             uses_arguments,
+            reads_any_argument,
             uses_folder,
             uses_only_tool,
             argument_names,
@@ -138,48 +177,42 @@ impl Condition {
         })
     }
 
-    /// The error for the first literal `matches` pattern that is not a valid regular expression.
-    pub(crate) fn bad_pattern(&self) -> Option<String> {
-        for node in nodes(&self.expression) {
-            if let Expr::Call(call) = &node.expr
-                && call.func_name == "matches"
-                && let Some(pattern) = call.args.last().and_then(string)
-                && let Err(error) = matches("", pattern)
-            {
-                let cause = condition_errors::pattern(&error);
-                return Some(format!("`{pattern:.100}` is no regular expression: {cause}"));
-            }
-        }
-        None
+    /// Fails if it runs out of its budget.
+    pub(crate) fn holds(&self, call: &Call<'_>) -> Result<bool, String> {
+        with_budget(MAX_STEPS, || self.patterns.during(|| self.holds_in_any_case(call)))?
     }
 
     /// Fails if the answer would differ on a server or a disk that ignores case.
-    pub(crate) fn holds(&self, call: &Call<'_>, variables: &Variables<'_>) -> Result<bool, String> {
-        let holds = self.evaluate(variables, call.arguments)?;
+    fn holds_in_any_case(&self, call: &Call<'_>) -> Result<bool, String> {
+        let holds = self.evaluate(call)?;
         let Some((arguments, example)) = self.spellings.apply(call.arguments) else {
             return Ok(holds);
         };
-        let respelled = Variables::of(&Call { arguments: &arguments, ..*call });
         if arguments.ambiguous_key().is_none()
-            && respelled.and_then(|variables| self.evaluate(&variables, &arguments)) == Ok(holds)
+            && self.evaluate(&Call { arguments: &arguments, ..*call }) == Ok(holds)
         {
             return Ok(holds);
         }
         Err(format!("it depends on the letter case of `{example:.100}`"))
     }
 
-    fn evaluate(&self, variables: &Variables<'_>, arguments: &Json) -> Result<bool, String> {
+    fn evaluate(&self, call: &Call<'_>) -> Result<bool, String> {
+        spend(self.program.steps)?;
+        let is_read = |name: &str| {
+            self.reads_any_argument || self.argument_names.iter().any(|read| read == name)
+        };
+        let variables = Variables::of(call, is_read)?;
         let root: &Context<'_, '_> = &ROOT;
         let mut scope = root.new_inner_scope();
-        scope.set_variable_resolver(variables);
+        scope.set_variable_resolver(&variables);
         // `folder` has its links resolved, as the root has. A path that a person wrote may not.
-        if let Some(call_root) = variables.root.filter(|_| self.uses_folder) {
+        if let Some(call_root) = call.root.filter(|_| self.uses_folder) {
             scope.add_variable_from_value(CALL_ROOT, call_root);
         }
-        match scope.resolve(&self.expression) {
+        match scope.resolve(&self.program.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(other) => {
-                let kind = condition_errors::kind(&other.type_of().to_string());
+                let kind = errors::kind(&other.type_of().to_string());
                 Err(format!("it gave {kind}, not true or false"))
             }
             Err(ExecutionError::UndeclaredReference(name)) if *name == "folder" => {
@@ -187,7 +220,7 @@ impl Condition {
             }
             Err(ExecutionError::NoSuchKey(key)) => {
                 let is_argument = self.argument_names.contains(&key)
-                    && arguments.get(&key).is_none()
+                    && call.arguments.get(&key).is_none()
                     && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
                 Err(if is_argument {
                     format!("`args.{key}` is missing. Test for it with `has(args.{key})`")
@@ -195,7 +228,7 @@ impl Condition {
                     format!("the key `{key:.100}` is missing. Test for it with `has` or `in`")
                 })
             }
-            Err(error) => Err(condition_errors::evaluation(&error)),
+            Err(error) => Err(errors::evaluation(&error)),
         }
     }
 }
@@ -204,7 +237,7 @@ fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
     Parser::new().max_recursion_depth(MAX_CONDITION_DEPTH).parse(source).map_err(|failure| {
         let first = failure.errors.into_iter().next();
         let (place, message) = first.map(|error| (error.pos, error.msg)).unwrap_or_default();
-        let (column, mut cause) = condition_errors::syntax(source, place, &message);
+        let (column, mut cause) = errors::syntax(source, place, &message);
         // The parser reports this error in its debug form, and counts the outermost level too.
         if message.contains("Recursion limit") {
             cause = format!("nested deeper than {MAX_CONDITION_DEPTH}");
@@ -266,59 +299,4 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
     children(node).into_iter().try_for_each(|child| check_names(child, known))?;
     known.truncate(enclosing);
     Ok(())
-}
-
-/// `root` and everything below it.
-fn nodes(root: &IdedExpr) -> impl Iterator<Item = &IdedExpr> {
-    let mut pending = vec![root];
-    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(children(node))))
-}
-
-fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
-    match &node.expr {
-        Expr::Select(select) => vec![&select.operand],
-        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-        Expr::Comprehension(each) => {
-            vec![&each.iter_range, &each.loop_cond, &each.loop_step, &each.result]
-        }
-        Expr::List(list) => list.elements.iter().collect(),
-        Expr::Map(map) => (map.entries.iter())
-            .flat_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                EntryExpr::StructField(field) => vec![&field.value],
-            })
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// The field that `node` selects, or the string that it is.
-fn word(node: &IdedExpr) -> Option<&str> {
-    match &node.expr {
-        Expr::Select(select) => Some(&select.field),
-        _ => string(node),
-    }
-}
-
-fn string(node: &IdedExpr) -> Option<&str> {
-    let Expr::Literal(LiteralValue::String(text)) = &node.expr else { return None };
-    Some(text.inner())
-}
-
-fn is_args(node: &IdedExpr) -> bool {
-    matches!(&node.expr, Expr::Ident(name) if name == "args")
-}
-
-/// `name` in `args.name`, `args["name"]` and `"name" in args`.
-fn argument_name(node: &IdedExpr) -> Option<&str> {
-    match &node.expr {
-        Expr::Select(select) if is_args(&select.operand) => Some(&select.field),
-        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
-            (operators::INDEX, [map, key]) | (operators::IN, [key, map]) if is_args(map) => {
-                string(key)
-            }
-            _ => None,
-        },
-        _ => None,
-    }
 }

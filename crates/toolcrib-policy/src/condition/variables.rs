@@ -1,5 +1,6 @@
 //! A call, as a condition sees it.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use cel::common::types::{
@@ -9,10 +10,14 @@ use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use toolcrib_json::{Json, Kind, Object};
 
+use super::budget::{spend, spend_on_text};
 use crate::Call;
 
 /// Converting arguments recurses; requests are refused above the same depth.
 const MAX_ARGUMENT_DEPTH: usize = 128;
+/// These also bound the memory that the converted arguments take.
+const STEPS_PER_VALUE: usize = 16;
+const STEPS_PER_MAP: usize = 48;
 
 pub(crate) struct Variables<'a> {
     args: Box<dyn Val>,
@@ -21,17 +26,20 @@ pub(crate) struct Variables<'a> {
     subject: CelString<'a>,
     folder: Option<CelString<'a>>,
     has_folder: CelBool,
-    pub root: Option<&'a str>,
 }
 
 impl<'a> Variables<'a> {
-    /// Fails if the call's arguments cannot be converted safely.
-    pub(crate) fn of(call: &Call<'a>) -> Result<Self, String> {
+    /// Has only the arguments that `is_read` picks. Fails if those cannot be converted safely.
+    pub(crate) fn of(call: &Call<'a>, is_read: impl Fn(&str) -> bool) -> Result<Self, String> {
+        // For this and the other passes that every condition makes over all of them.
+        spend_on_text(8 * call.arguments.as_str().len())?;
         let args = match call.arguments.object() {
             Some(members) if has_case_duplicates(&members) => {
                 return Err("the names of two arguments differ only in case".to_owned());
             }
-            Some(members) => map(&members, MAX_ARGUMENT_DEPTH - 1)?,
+            Some(members) => {
+                map(members.iter().filter(|(name, _)| is_read(name)), MAX_ARGUMENT_DEPTH - 1)?
+            }
             None => value(call.arguments, MAX_ARGUMENT_DEPTH)?,
         };
         Ok(Self {
@@ -41,7 +49,6 @@ impl<'a> Variables<'a> {
             subject: call.client.subject.as_deref().unwrap_or_default().into(),
             folder: call.client.folder.as_deref().map(Into::into),
             has_folder: call.client.folder.is_some().into(),
-            root: call.root,
         })
     }
 }
@@ -70,6 +77,7 @@ fn has_case_duplicates(members: &Object) -> bool {
 fn value(json: &Json, depth: usize) -> Result<Box<dyn Val>, String> {
     let depth = depth.checked_sub(1).ok_or("the arguments are nested too deeply")?;
     let text = json.as_str();
+    spend(STEPS_PER_VALUE)?;
     Ok(match json.kind() {
         Kind::Null => Box::new(CelNull),
         Kind::Boolean => Box::new(CelBool::from(text == "true")),
@@ -87,13 +95,16 @@ fn value(json: &Json, depth: usize) -> Result<Box<dyn Val>, String> {
             let items = items.iter().map(|item| value(item, depth));
             Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))
         }
-        Kind::Object => map(&json.object().unwrap_or_default(), depth)?,
+        Kind::Object => map(json.object().unwrap_or_default().iter(), depth)?,
     })
 }
 
-fn map(members: &Object, depth: usize) -> Result<Box<dyn Val>, String> {
-    let members = members
-        .iter()
-        .map(|(key, member)| Ok((CelMapKey::from(key.into_owned()), value(member, depth)?)));
+fn map<'m>(
+    members: impl Iterator<Item = (Cow<'m, str>, &'m Json)>,
+    depth: usize,
+) -> Result<Box<dyn Val>, String> {
+    spend(STEPS_PER_MAP)?;
+    let members =
+        members.map(|(key, member)| Ok((CelMapKey::from(key.into_owned()), value(member, depth)?)));
     Ok(Box::new(CelMap::from(members.collect::<Result<HashMap<_, _>, String>>()?)))
 }
