@@ -49,15 +49,31 @@ pub(crate) fn raise_open_file_limit() {
     }
 }
 
-/// glibc gives each thread a heap of its own, and so keeps the peak of each short-lived one.
-pub(crate) fn limit_heaps(max: u16) {
+/// Makes glibc give memory back. By default it gives each thread a heap of its own, keeps the peak of
+/// each, and after one large block no longer unmaps others.
+pub(crate) fn tune_allocator(threads: u16) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[expect(unsafe_code, reason = "the allocator's settings have no safe interface")]
     // SAFETY: it takes two integers, and is called before there is a second thread.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, max.into());
+        libc::mallopt(libc::M_ARENA_MAX, threads.into());
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
     }
-    let _ = max;
+    let _ = threads;
+}
+
+/// Every few seconds, gives back the free pages that glibc would keep for ever.
+pub(crate) async fn release_memory() -> ! {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        #[expect(unsafe_code, reason = "the allocator has no safe interface")]
+        // SAFETY: it takes an integer, and may be called from any thread at any time.
+        unsafe {
+            libc::malloc_trim(0);
+        }
+    }
 }
 
 /// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.

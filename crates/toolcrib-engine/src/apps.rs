@@ -40,6 +40,10 @@ impl AppFacts {
             is_for_views: names("app") || !names("model"),
         }
     }
+
+    pub(crate) fn is_part_of_app(&self) -> bool {
+        self.view.is_some() || !self.is_for_model
+    }
 }
 
 /// The apps among one grant's tools.
@@ -55,7 +59,7 @@ impl Apps {
     pub(crate) fn among<'a>(tools: impl Iterator<Item = &'a Arc<Tool>> + Clone) -> Self {
         let mut apps = Self::default();
         let mut with_views = HashSet::new();
-        for tool in tools.clone().filter(|tool| tool.app.view.is_some() || !tool.app.is_for_model) {
+        for tool in tools.clone().filter(|tool| tool.app.is_part_of_app()) {
             let source = tool.id().source();
             with_views.insert(source);
             if let Some(view) = tool.app.view.as_ref().filter(|_| tool.facts.restriction.is_none())

@@ -1,202 +1,167 @@
-//! Every tool that the gateway has, with what the operator's settings make of it.
+//! Every tool that the gateway has. Each source's tools are one part, which later catalogs share for
+//! as long as that source stays the same.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use toolcrib_json::Json;
-use toolcrib_policy::guard::Labels;
-use toolcrib_policy::{Client, Effect, Restriction, ToolFacts, ToolId};
+use parking_lot::Mutex;
+use toolcrib_json::SharedItems;
+use toolcrib_policy::ToolId;
 
-use crate::schema::Schema;
-use crate::{
-    AppFacts, Contents, Review, Shape, Source, SourceError, SourceSettings, ToolSpec, digest,
-};
+use crate::names::Routes;
+use crate::view::{Adapter, adapted};
+use crate::{Mask, Naming, Tool};
 
-/// The clients that a tool exists for. An upstream can list different tools for other credentials.
-#[derive(Clone, Debug, Default)]
-pub struct Audience {
-    /// If set, only `exceptions` have the tool. Otherwise every client but those has it.
-    pub is_exclusive: bool,
-    /// The clients that differ from the rest.
-    pub exceptions: BTreeSet<Arc<str>>,
-}
-
-impl Audience {
-    /// `None` stands for any client that is not in `exceptions`.
-    pub(crate) fn includes(&self, client: Option<&str>) -> bool {
-        self.is_exclusive == client.is_some_and(|client| self.exceptions.contains(client))
-    }
-}
-
-pub struct Tool {
-    pub facts: ToolFacts,
-    /// Its MCP definition as clients get it, but under its source's own name for it.
-    pub definition: Json,
-    /// The same without its shape.
-    pub unshaped: Json,
-    /// With the fixed arguments that it has from its source.
-    pub shape: Shape,
-    /// Its id with the name from its shape. Advertised names are made from this.
-    pub(crate) public_id: ToolId,
-    /// Its definition before any repair, and in the spelling that its pin and approvals are bound to.
-    pub original: Json,
-    /// Set while its definition is not the pinned one.
-    pub review: Option<Review>,
-    pub audience: Audience,
-    pub app: AppFacts,
-    pub(crate) settings: Arc<SourceSettings>,
-    pub(crate) source: Arc<dyn Source>,
-    /// Whether it may reach any host. Only its profile or a trusted `openWorldHint: false` clears this.
-    pub(crate) is_open_world: bool,
-    fixes_folder: bool,
-    schema: OnceLock<Schema>,
-    labels: OnceLock<Labels>,
-}
-
-impl Tool {
-    pub fn new(settings: &Arc<SourceSettings>, spec: ToolSpec, review: Option<Review>) -> Self {
-        let id = ToolId::new(&settings.name, &spec.name);
-        let effect = match review {
-            _ if id.is_stand_in() => Effect::Read,
-            Some(Review::New) => Effect::Unknown,
-            _ => settings.effect_of(&spec),
-        };
-        let restriction = (review == Some(Review::Changed)).then_some(Restriction::AwaitingReview);
-        let ToolSpec { name, definition, mut tags, source, .. } = spec;
-        for (tag, patterns) in &settings.tags {
-            if patterns.iter().any(|pattern| pattern.matches(&name)) && !tags.contains(tag) {
-                tags.push(tag.clone());
-            }
-        }
-        let hint = || definition.get("annotations")?.get("openWorldHint")?.boolean();
-        let is_closed = (settings.trust_hints && hint() == Some(false))
-            || settings.profile.as_ref().is_some_and(|profile| {
-                profile.closed_world && profile.effect_of(&name) != Effect::Unknown
-            });
-        let is_open_world = review.is_some() || !is_closed;
-        let shape = settings.shapes.get(&name).filter(|_| !id.is_stand_in());
-        let shape = shape.cloned().unwrap_or_default().inheriting(&settings.fixed, &definition);
-        let renamed = shape.name.as_ref().map(|name| ToolId::new(&settings.name, name));
-        Self {
-            public_id: renamed.unwrap_or_else(|| id.clone()),
-            facts: settings
-                .with_effect(ToolFacts { tags, restriction, ..ToolFacts::new(id, effect) }, effect),
-            original: definition.clone(),
-            app: AppFacts::of(&definition),
-            definition: shape.definition(&definition),
-            unshaped: definition,
-            fixes_folder: shape.needs_folder(),
-            shape,
-            review,
-            audience: Audience::default(),
-            settings: settings.clone(),
-            source,
-            is_open_world,
-            schema: OnceLock::new(),
-            labels: OnceLock::new(),
-        }
-    }
-
-    #[must_use]
-    pub fn with_audience(self, audience: Audience) -> Self {
-        Self { audience, ..self }
-    }
-
-    #[must_use]
-    pub fn with_original(self, original: Json) -> Self {
-        Self { original, ..self }
-    }
-
-    pub fn contents(&self) -> Option<&dyn Contents> {
-        self.source.contents()
-    }
-
-    pub fn id(&self) -> &ToolId {
-        &self.facts.id
-    }
-
-    /// The ids of the tools that it may call.
-    pub fn declared(&self) -> &[String] {
-        self.source.declared(self.id().name())
-    }
-
-    /// The concatenation of its [`identity`](Self::identity) for every client's target.
-    pub fn identities(&self) -> String {
-        let clients =
-            [""].into_iter().chain(self.settings.client_targets.keys().map(AsRef::as_ref));
-        clients.map(|client| self.identity(client)).collect()
-    }
-
-    /// Identifies this very tool: its id, its definition and what its source points at for `client`.
-    pub fn identity(&self, client: &str) -> String {
-        digest(&[self.id().as_str(), self.original.canonical().as_str(), self.target(client)])
-    }
-
-    /// What its source points at for `client`.
-    pub(crate) fn target(&self, client: &str) -> &str {
-        self.settings.client_targets.get(client).unwrap_or(&self.settings.target)
-    }
-
-    /// Whether its source's settings or its fixed arguments name the session's folder.
-    pub fn needs_folder(&self) -> bool {
-        self.settings.needs_folder || self.fixes_folder
-    }
-
-    /// See [`Source::resolve`].
-    pub(crate) async fn resolve(
-        &self,
-        client: &Client,
-        arguments: &Json,
-    ) -> Result<Json, SourceError> {
-        self.source_for(client).await?.resolve(self.id().name(), arguments).await
-    }
-
-    /// What resolves and previews `client`'s calls.
-    pub(crate) async fn source_for(&self, client: &Client) -> Result<Arc<dyn Source>, SourceError> {
-        let own = match client.folder.as_ref().filter(|_| self.settings.needs_folder) {
-            Some(folder) => self.source.in_folder(folder).await?,
-            None => None,
-        };
-        Ok(own.unwrap_or_else(|| self.source.clone()))
-    }
-
-    /// What its schema says of its arguments, for the guards.
-    pub(crate) fn labels(&self) -> &Labels {
-        let schema = || self.unshaped.get("inputSchema");
-        self.labels.get_or_init(|| schema().as_ref().map(Labels::of).unwrap_or_default())
-    }
-
-    pub(crate) fn validate(&self, arguments: &Json) -> Result<(), String> {
-        // Zod lists an argument that has a default as required, and then accepts a call without it.
-        let mut members = arguments.object().unwrap_or_default();
-        let schema = self.definition.get("inputSchema");
-        let required = schema.as_ref().and_then(|schema| schema.get("required")?.items());
-        for name in required.iter().flatten().filter_map(Json::text) {
-            let default = || schema.as_ref()?.get("properties")?.get(&name)?.get("default");
-            if let Some(default) = members.get(&name).is_none().then(default).flatten() {
-                members.set(name.into_owned(), default);
-            }
-        }
-        self.schema.get_or_init(|| Schema::of(&self.definition)).check(&members.into())
-    }
-}
-
-/// Every tool, in the order of their ids.
+/// Every tool, in the order of their ids. Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Catalog(BTreeMap<ToolId, Arc<Tool>>);
+pub struct Catalog(Arc<Parts>);
+
+#[derive(Default)]
+struct Parts {
+    /// By how their ids start, each with the number of tools before it.
+    by_prefix: BTreeMap<String, (usize, Arc<Part>)>,
+    routes: [OnceLock<Routes>; Naming::COUNT],
+}
+
+/// The tools of one source.
+pub(crate) struct Part {
+    pub tools: Vec<Arc<Tool>>,
+    places: HashMap<ToolId, usize>,
+    /// The tools that a shape has renamed, by their new ids.
+    renamed: HashMap<ToolId, Arc<Tool>>,
+    /// The clients that are an exception to some tool's audience.
+    exceptions: BTreeSet<Arc<str>>,
+    pub has_apps: bool,
+    bytes: usize,
+    /// By naming, and by whether they are adapted.
+    definitions: Mutex<HashMap<(Naming, bool), Definitions>>,
+}
+
+struct Definitions {
+    mask: Arc<Mask>,
+    items: Arc<SharedItems>,
+}
 
 impl Catalog {
+    /// The tools of all `catalogs`, which have different sources.
+    pub fn joined(catalogs: impl IntoIterator<Item = Self>) -> Self {
+        let catalogs: Vec<_> = catalogs.into_iter().collect();
+        Self::of_parts(catalogs.iter().flat_map(Self::parts).cloned())
+    }
+
+    fn of_parts(parts: impl Iterator<Item = Arc<Part>>) -> Self {
+        let keyed =
+            |part: Arc<Part>| Some((format!("{}.", part.tools.first()?.id().source()), (0, part)));
+        let mut by_prefix: BTreeMap<_, _> = parts.filter_map(keyed).collect();
+        let mut count = 0;
+        for (before, part) in by_prefix.values_mut() {
+            *before = count;
+            count += part.tools.len();
+        }
+        Self(Arc::new(Parts { by_prefix, ..Parts::default() }))
+    }
+
+    /// Whether both consist of the very same parts.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || self.parts().map(Arc::as_ptr).eq(other.parts().map(Arc::as_ptr))
+    }
+
     pub fn get(&self, id: &str) -> Option<&Arc<Tool>> {
-        self.0.get(id)
+        self.part_for(id)?.1.get(id)
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> + Clone {
-        self.0.values()
+        self.parts().flat_map(|part| &part.tools)
+    }
+
+    pub fn has_source(&self, source: &str) -> bool {
+        self.0.by_prefix.contains_key(&format!("{source}."))
+    }
+
+    /// The size of all definitions, by which to [`weigh`](toolcrib_shares::weigh) a pass over them.
+    pub fn bytes(&self) -> usize {
+        self.parts().map(|part| part.bytes).sum()
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Arc<Part>> + Clone {
+        self.0.by_prefix.values().map(|(_, part)| part)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.parts().map(|part| part.tools.len()).sum()
+    }
+
+    /// The tool's place among [`tools`](Self::tools).
+    pub(crate) fn place(&self, id: &str) -> Option<usize> {
+        let (before, part) = self.part_for(id)?;
+        Some(before + part.places.get(id)?)
+    }
+
+    pub(crate) fn renamed(&self, id: &str) -> Option<&Arc<Tool>> {
+        self.part_for(id)?.1.renamed.get(id)
+    }
+
+    pub(crate) fn exceptions(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.parts().flat_map(|part| &part.exceptions)
+    }
+
+    pub(crate) fn routes(&self, naming: Naming) -> &Routes {
+        naming.pick(&self.0.routes).get_or_init(|| Routes::new(naming, self))
+    }
+
+    fn part_for(&self, id: &str) -> Option<&(usize, Arc<Part>)> {
+        self.0.by_prefix.get(id.get(..=id.find('.')?)?)
     }
 }
 
 impl FromIterator<Arc<Tool>> for Catalog {
     fn from_iter<I: IntoIterator<Item = Arc<Tool>>>(tools: I) -> Self {
-        Self(tools.into_iter().map(|tool| (tool.id().clone(), tool)).collect())
+        let by_id: BTreeMap<_, _> =
+            tools.into_iter().map(|tool| (tool.id().clone(), tool)).collect();
+        let tools: Vec<_> = by_id.into_values().collect();
+        let sources = tools.chunk_by(|one, next| one.id().source() == next.id().source());
+        Self::of_parts(sources.map(|tools| Arc::new(Part::new(tools.to_vec()))))
+    }
+}
+
+impl Part {
+    fn new(tools: Vec<Arc<Tool>>) -> Self {
+        let renamed = tools.iter().filter(|tool| tool.public_id != *tool.id());
+        Self {
+            places: tools.iter().map(|tool| tool.id().clone()).zip(0..).collect(),
+            renamed: renamed.rev().map(|tool| (tool.public_id.clone(), tool.clone())).collect(),
+            exceptions: tools.iter().flat_map(|tool| &tool.audience.exceptions).cloned().collect(),
+            has_apps: tools.iter().any(|tool| tool.app.is_part_of_app()),
+            bytes: tools.iter().map(|tool| tool.definition.as_str().len()).sum(),
+            definitions: Mutex::default(),
+            tools,
+        }
+    }
+
+    fn get(&self, id: &str) -> Option<&Arc<Tool>> {
+        self.tools.get(*self.places.get(id)?)
+    }
+
+    pub(crate) fn stand_in(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.get(ToolId::new(self.tools.first()?.id().source(), name).as_str())
+    }
+
+    /// Each tool's definition under its usual name. The lists of all grants share these bytes.
+    pub(crate) fn definitions(
+        &self,
+        naming: Naming,
+        mask: &Arc<Mask>,
+        adapter: Adapter,
+    ) -> Arc<SharedItems> {
+        let (mut all, key) = (self.definitions.lock(), (naming, adapter.is_some()));
+        if let Some(known) = all.get(&key).filter(|known| Arc::ptr_eq(&known.mask, mask)) {
+            return known.items.clone();
+        }
+        let listed =
+            self.tools.iter().map(|tool| tool.listed(tool.usual_name(naming), mask).into());
+        let items = Arc::new(listed.map(|listed| adapted(listed, adapter)).collect());
+        all.insert(key, Definitions { mask: mask.clone(), items: Arc::clone(&items) });
+        items
     }
 }

@@ -50,7 +50,7 @@ pub struct ClientAccess {
 /// The catalog, the clients, the rules and the secrets at one moment.
 #[derive(Default)]
 pub struct Snapshot {
-    catalog: Arc<Catalog>,
+    catalog: Catalog,
     mask: Arc<Mask>,
     wide_mask: Mask,
     pub home: Arc<GatewayHome>,
@@ -60,8 +60,9 @@ pub struct Snapshot {
     /// The rules that block whatever the arguments are.
     blocks: Vec<Arc<Rule>>,
     pub(crate) limits: Vec<Arc<Limit>>,
-    /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
-    rules_by_tool: HashMap<ToolId, OnceLock<Vec<Arc<Rule>>>>,
+    /// In the catalog's order. Filled on a tool's first call, so that rules about other tools cost a
+    /// call nothing.
+    rules_by_tool: Vec<OnceLock<Box<[Arc<Rule>]>>>,
 }
 
 impl Snapshot {
@@ -71,12 +72,25 @@ impl Snapshot {
         rules: Vec<Arc<Rule>>,
         mask: Arc<Mask>,
     ) -> Self {
+        Self::default().followed_by(catalog, clients, rules, mask)
+    }
+
+    /// Like [`new`](Self::new), and keeps the views that stay the same, with all that they have prepared.
+    #[must_use]
+    pub fn followed_by(
+        &self,
+        catalog: Catalog,
+        clients: impl IntoIterator<Item = (Client, Naming)>,
+        rules: Vec<Arc<Rule>>,
+        mask: Arc<Mask>,
+    ) -> Self {
+        let catalog =
+            if catalog.is_same_as(&self.catalog) { self.catalog.clone() } else { catalog };
         let is_block =
             |rule: &&Arc<Rule>| rule.spec().then == Outcome::Block && !rule.has_condition();
-        let empty_cache = catalog.tools().map(|tool| (tool.id().clone(), OnceLock::new()));
         let mut snapshot = Self {
-            rules_by_tool: empty_cache.collect(),
-            catalog: Arc::new(catalog),
+            rules_by_tool: vec![OnceLock::new(); catalog.len()],
+            catalog,
             wide_mask: mask.with_formats(),
             mask,
             blocks: rules.iter().filter(is_block).cloned().collect(),
@@ -84,13 +98,17 @@ impl Snapshot {
             ..Self::default()
         };
         let mut views = HashMap::new();
-        let exceptions: HashSet<_> =
-            snapshot.catalog.tools().flat_map(|tool| &tool.audience.exceptions).collect();
+        let exceptions: HashSet<_> = snapshot.catalog.exceptions().collect();
         let with_view = |(client, naming): (Client, Naming)| {
             let owner = exceptions.contains(&client.name).then(|| client.name.clone());
             let key = (client.grant.key(), naming, owner.clone(), snapshot.blocks_on(&client.name));
             let view: &Arc<View> = views.entry(key).or_insert_with_key(|(.., blocks)| {
-                Arc::new(snapshot.view_for(client.grant.clone(), naming, owner, blocks))
+                // Prepared here, or the first call would have to.
+                snapshot.catalog.routes(naming);
+                let view = snapshot.view_for(client.grant.clone(), naming, owner, blocks);
+                let before =
+                    self.access(&client.name).filter(|before| before.view.is_same_as(&view));
+                before.map_or_else(|| Arc::new(view), |before| before.view.clone())
             });
             (client.name.clone(), ClientAccess { view: view.clone(), client })
         };
@@ -107,7 +125,7 @@ impl Snapshot {
     #[must_use]
     pub fn with_rules(&self, rules: Vec<Arc<Rule>>) -> Self {
         let clients = self.clients().map(|access| (access.client.clone(), Naming::default()));
-        Self::new(Catalog::clone(&self.catalog), clients, rules, self.mask.clone())
+        Self::new(self.catalog.clone(), clients, rules, self.mask.clone())
             .with_home(self.home.clone())
     }
 
@@ -172,7 +190,7 @@ impl Snapshot {
         let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
         let ids: Vec<_> =
             tools.clone().map(|tool| (&tool.public_id, tool.settings.prefix)).collect();
-        tools.map(|tool| tool.id()).zip(Naming::default().assign(&ids)).collect()
+        tools.map(|tool| tool.id()).zip(Naming::default().assign(&ids, |_| false)).collect()
     }
 
     fn view_for(
@@ -189,7 +207,7 @@ impl Snapshot {
 
     /// Whether `view` was made from this snapshot.
     pub fn is_current(&self, view: &View) -> bool {
-        Arc::ptr_eq(&self.catalog, &view.catalog)
+        self.catalog.is_same_as(&view.catalog)
     }
 
     /// Decides a client's own call by the grant and the rules alone. `arguments` are resolved.
@@ -221,16 +239,10 @@ impl Snapshot {
         &self,
         ClientAccess { client, view }: &'a ClientAccess,
     ) -> Vec<&'a Arc<Tool>> {
-        let mut tools: Vec<&Arc<Tool>> = Vec::new();
-        for tool in view.usable() {
-            let is_known =
-                tools.last().is_some_and(|last| last.id().source() == tool.id().source());
-            let blocks = |rule: &Rule| rule.blocks_always(client, &tool.facts);
-            if !is_known && !self.rules_about(tool).any(blocks) {
-                tools.push(tool);
-            }
-        }
-        tools
+        let is_blocked = |tool: &Tool| {
+            self.rules_about(tool).any(|rule| rule.blocks_always(client, &tool.facts))
+        };
+        view.first_usable(|tool| !is_blocked(tool)).collect()
     }
 
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
@@ -322,7 +334,7 @@ impl Snapshot {
         let names = |tool: &Arc<Tool>| {
             tool.app.view.as_deref() == Some(uri) && tool.id().source() == source
         };
-        self.catalog.tools().any(names)
+        self.catalog.parts().filter(|part| part.has_apps).flat_map(|part| &part.tools).any(names)
     }
 
     pub(crate) fn rule(&self, number: usize) -> Option<&Rule> {
@@ -332,14 +344,15 @@ impl Snapshot {
     fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {
         let select =
             || self.rules.iter().filter(|rule| rule.matches_tool(&tool.facts)).cloned().collect();
-        let cached = self.rules_by_tool.get(tool.id());
-        cached.map_or(&self.rules, |cached| cached.get_or_init(select)).iter().map(AsRef::as_ref)
+        let cached =
+            self.catalog.place(tool.id().as_str()).and_then(|at| self.rules_by_tool.get(at));
+        cached.map_or(&*self.rules, |cached| cached.get_or_init(select)).iter().map(AsRef::as_ref)
     }
 
     /// Finds a tool by id or default advertised name, ignoring grants. For operators only.
     pub fn find_in_catalog(&self, name: &str) -> Option<&Arc<Tool>> {
         let dotted = name.replacen("__", ".", 1);
-        let renamed = || self.catalog.tools().find(|tool| tool.public_id.as_str() == dotted);
+        let renamed = || self.catalog.renamed(&dotted);
         self.catalog.get(name).or_else(|| self.catalog.get(&dotted)).or_else(renamed)
     }
 }

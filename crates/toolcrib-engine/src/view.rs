@@ -1,6 +1,7 @@
 //! The catalog as one grant sees it. Clients with the same grant and naming share one view, and
-//! each part of it is prepared when first needed.
+//! each part of it is prepared when first needed. It holds no copy of names or definitions.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
@@ -8,8 +9,9 @@ use std::sync::{Arc, OnceLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, List};
 use toolcrib_policy::{Grant, Rule, ToolId};
+use toolcrib_shares::weigh;
 
 use crate::apps::{Apps, for_views_only, is_listable_name};
 use crate::search::Index;
@@ -28,9 +30,16 @@ pub enum Mode {
     Search,
 }
 
+/// Rewrites a definition for older clients. There is only one such function.
+pub type Adapter = Option<fn(&Json) -> Json>;
+
+pub(crate) fn adapted(definition: Json, adapter: Adapter) -> Json {
+    adapter.map(|adapt| adapt(&definition)).unwrap_or(definition)
+}
+
 /// The tools of one grant, under their advertised names.
 pub struct View {
-    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) catalog: Catalog,
     mask: Arc<Mask>,
     grant: Grant,
     naming: Naming,
@@ -47,17 +56,23 @@ struct Cache {
     usable_sources: OnceLock<HashSet<String>>,
     apps: OnceLock<Apps>,
     sources: OnceLock<Vec<Arc<Tool>>>,
-    stand_ins: OnceLock<Vec<Arc<Tool>>>,
-    routes: OnceLock<HashMap<String, Arc<Tool>>>,
-    list: OnceLock<Json>,
-    adapted_list: OnceLock<Json>,
+    own_names: OnceLock<OwnNames>,
+    list: OnceLock<List>,
+    adapted_list: OnceLock<List>,
     signature: OnceLock<u64>,
     index: OnceLock<Index>,
 }
 
+/// What a view calls the tools whose names are contested in the catalog.
+#[derive(Default)]
+struct OwnNames {
+    tools: HashMap<String, Arc<Tool>>,
+    names: HashMap<ToolId, String>,
+}
+
 impl View {
     pub(crate) fn new(
-        catalog: Arc<Catalog>,
+        catalog: Catalog,
         mask: Arc<Mask>,
         grant: Grant,
         naming: Naming,
@@ -65,6 +80,29 @@ impl View {
         blocks: Vec<Arc<Rule>>,
     ) -> Self {
         Self { catalog, mask, grant, naming, owner, blocks, cache: Cache::default() }
+    }
+
+    /// The same with another grant.
+    #[must_use]
+    pub fn with_grant(&self, grant: Grant) -> Self {
+        let Self { catalog, mask, naming, owner, blocks, .. } = self;
+        Self::new(catalog.clone(), mask.clone(), grant, *naming, owner.clone(), blocks.clone())
+    }
+
+    /// Whether both would show the same under one grant.
+    pub fn has_same_basis(&self, other: &Self) -> bool {
+        self.catalog.is_same_as(&other.catalog)
+            && Arc::ptr_eq(&self.mask, &other.mask)
+            && (self.naming, &self.owner) == (other.naming, &other.owner)
+            && self.blocked_tools().eq(other.blocked_tools())
+    }
+
+    fn blocked_tools(&self) -> impl Iterator<Item = &[String]> {
+        self.blocks.iter().map(|rule| rule.spec().tools.as_slice())
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.grant.is_same_as(&other.grant) && self.has_same_basis(other)
     }
 
     /// The granted tool with this advertised name or id, or else the one that a view means by it.
@@ -75,7 +113,7 @@ impl View {
             [tool] => Some(tool),
             _ => None,
         };
-        self.routes().get(name).or_else(by_id).or_else(for_view)
+        self.advertised_as(name).or_else(by_id).or_else(for_view)
     }
 
     /// The tools that a view may mean by `name`, since it knows only its server's own names.
@@ -119,18 +157,16 @@ impl View {
     }
 
     fn apps(&self) -> &Apps {
-        self.cache
-            .apps
-            .get_or_init(|| Apps::among(self.catalog.tools().filter(|tool| self.holds(tool))))
+        self.cache.apps.get_or_init(|| {
+            let tools =
+                self.catalog.parts().filter(|part| part.has_apps).flat_map(|part| &part.tools);
+            Apps::among(tools.filter(|tool| self.holds(tool)))
+        })
     }
 
     /// One granted tool or stand-in for each source.
     pub fn sources(&self) -> &[Arc<Tool>] {
-        self.cache.sources.get_or_init(|| {
-            let mut tools: Vec<_> = self.usable().cloned().collect();
-            tools.dedup_by(|next, first| next.id().source() == first.id().source());
-            tools
-        })
+        self.cache.sources.get_or_init(|| self.first_usable(|_| true).cloned().collect())
     }
 
     /// The granted stand-in with this id.
@@ -140,16 +176,19 @@ impl View {
 
     /// The granted stand-ins with this name, one for each source that has prompts, or resources.
     pub fn stand_ins(&self, name: &'static str) -> impl Iterator<Item = &Arc<Tool>> {
-        let all = self.cache.stand_ins.get_or_init(|| {
-            let stand_ins = self.catalog.tools().filter(|tool| tool.id().is_stand_in());
-            stand_ins.filter(|tool| self.holds(tool)).cloned().collect()
-        });
-        all.iter().filter(move |tool| tool.id().name() == name)
+        let all = self.catalog.parts().filter_map(move |part| part.stand_in(name));
+        all.filter(|tool| self.holds(tool))
     }
 
-    /// Its tools and stand-ins, except those that are restricted for every client.
-    pub(crate) fn usable(&self) -> impl Iterator<Item = &Arc<Tool>> {
-        self.catalog.tools().filter(|tool| self.holds(tool) && tool.facts.restriction.is_none())
+    /// Of each source, the first tool or stand-in that `is_wanted` and is not restricted.
+    pub(crate) fn first_usable(
+        &self,
+        is_wanted: impl Fn(&Tool) -> bool,
+    ) -> impl Iterator<Item = &Arc<Tool>> {
+        let fits = move |tool: &Tool| {
+            tool.facts.restriction.is_none() && self.holds(tool) && is_wanted(tool)
+        };
+        self.catalog.parts().filter_map(move |part| part.tools.iter().find(|tool| fits(tool)))
     }
 
     /// The names to advertise prompts under, each given with its source's stand-in.
@@ -157,7 +196,7 @@ impl View {
         let ids: Vec<_> =
             prompts.iter().map(|(tool, name)| ToolId::new(tool.id().source(), name)).collect();
         let prefixes = prompts.iter().map(|(tool, _)| tool.settings.prefix);
-        self.naming.assign(&ids.iter().zip(prefixes).collect::<Vec<_>>())
+        self.naming.assign(&ids.iter().zip(prefixes).collect::<Vec<_>>(), |_| false)
     }
 
     /// Whether `tool` is granted and exists for its clients, even if it is restricted for now.
@@ -170,7 +209,7 @@ impl View {
         let usable = || {
             let is_blocked =
                 |tool: &Tool| self.blocks.iter().any(|rule| rule.matches_tool(&tool.facts));
-            let unblocked = self.usable().filter(|tool| !is_blocked(tool));
+            let unblocked = self.first_usable(|tool| !is_blocked(tool));
             unblocked.map(|tool| tool.id().source().to_owned()).collect()
         };
         !self.blocks.is_empty()
@@ -180,10 +219,12 @@ impl View {
 
     /// The tools that are listed, with their advertised names, in the order of their ids.
     pub fn tools(&self) -> Vec<(&str, &Arc<Tool>)> {
-        let listed = self.routes().iter().filter(|(_, tool)| self.grant.lists(&tool.facts));
-        let mut listed: Vec<_> = listed.map(|(name, tool)| (name.as_str(), tool)).collect();
-        listed.sort_unstable_by_key(|(_, tool)| tool.id());
-        listed
+        let listed = self.catalog.tools().filter(|tool| self.lists(tool));
+        listed.map(|tool| (self.name_of(tool), tool)).collect()
+    }
+
+    fn lists(&self, tool: &Tool) -> bool {
+        tool.facts.restriction.is_none() && !tool.id().is_stand_in() && self.holds(tool)
     }
 
     /// Those of them that a model may see.
@@ -198,35 +239,39 @@ impl View {
             return json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
                 .into();
         }
-        // Masked first: a name that happens to hold a secret's text must still route.
-        let masked = self.mask.json(tool.definition.clone());
-        let mut definition = masked.object().unwrap_or_default().with("name", name);
+        let mut definition = tool.listed(name, &self.mask);
         self.apps().qualify_view(tool, &mut definition);
-        // The gateway follows the task for a client that cannot.
-        if let Some(execution) = definition.get("execution").and_then(Json::object)
-            && execution.text("taskSupport").as_deref() == Some("required")
-        {
-            definition.set("execution", execution.with("taskSupport", "optional"));
-        }
         definition.into()
     }
 
-    /// The array of definitions that answers `tools/list`.
-    pub fn list(&self) -> &Json {
-        self.cache.list.get_or_init(|| {
-            let tools = self.model_tools().map(|(name, tool)| self.definition(name, tool));
-            Json::array(&tools.collect::<Vec<_>>())
-        })
+    /// The definitions that answer `tools/list`.
+    pub async fn list(&self, adapter: Adapter) -> &List {
+        let cached = if adapter.is_some() { &self.cache.adapted_list } else { &self.cache.list };
+        if cached.get().is_none() {
+            weigh(self.catalog.bytes()).await;
+        }
+        cached.get_or_init(|| self.make_list(adapter))
     }
 
-    /// [`list`](Self::list) for older clients. `adapt` must be the same function every time.
-    pub fn adapted_list(&self, adapt: fn(&Json) -> Json) -> &Json {
-        self.cache.adapted_list.get_or_init(|| {
-            let list = self.list();
-            let adapted =
-                Json::array(&list.items().iter().flatten().map(adapt).collect::<Vec<_>>());
-            if adapted == *list { list.clone() } else { adapted }
-        })
+    fn make_list(&self, adapter: Adapter) -> List {
+        let mut list = List::default();
+        for part in self.catalog.parts() {
+            let shared = LazyCell::new(|| part.definitions(self.naming, &self.mask, adapter));
+            let tools = part.tools.iter().enumerate();
+            for (place, tool) in tools.filter(|(_, tool)| tool.app.is_for_model && self.lists(tool))
+            {
+                let name = self.name_of(tool);
+                let is_usual = name == &**tool.usual_name(self.naming)
+                    && tool.app.view.is_none()
+                    && !self.is_source_blocked(tool);
+                if is_usual {
+                    list.push_shared(&shared, place);
+                } else {
+                    list.extend([adapted(self.definition(name, tool), adapter)]);
+                }
+            }
+        }
+        list
     }
 
     /// The listed tools that best match `query`, best first. Tools outside the view do not affect
@@ -238,32 +283,48 @@ impl View {
                 tools.map(|(name, tool)| (name, &tool.public_id, self.definition(name, tool))),
             )
         });
-        let found = index.best(query).filter_map(|name| self.routes().get_key_value(name));
-        found.take(limit).map(|(name, tool)| (name.as_str(), tool)).collect()
+        let found = index.best(query).filter_map(|name| Some((name, self.advertised_as(name)?)));
+        found.take(limit).collect()
     }
 
     /// Differs between two views whose lists differ. Keeps nothing of the list in memory.
     pub fn signature(&self) -> u64 {
         *self.cache.signature.get_or_init(|| {
             let mut hasher = DefaultHasher::new();
-            for (name, tool) in self.named().filter(|(_, tool)| self.grant.lists(&tool.facts)) {
-                (name, tool.id(), &tool.definition, self.is_source_blocked(tool)).hash(&mut hasher);
+            for (name, tool) in self.tools() {
+                (name, tool.signature(), self.is_source_blocked(tool)).hash(&mut hasher);
             }
             hasher.finish()
         })
     }
 
-    fn routes(&self) -> &HashMap<String, Arc<Tool>> {
-        let routes = || self.named().map(|(name, tool)| (name, tool.clone())).collect();
-        self.cache.routes.get_or_init(routes)
+    fn advertised_as(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.settled_as(name).or_else(|| self.own_names().tools.get(name))
+    }
+
+    fn settled_as(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.catalog.routes(self.naming).settled.get(name).filter(|tool| self.holds(tool))
+    }
+
+    fn name_of<'a>(&'a self, tool: &'a Tool) -> &'a str {
+        let own = self.own_names().names.get(tool.id());
+        own.map_or_else(|| &**tool.usual_name(self.naming), String::as_str)
     }
 
     /// Only granted tools take part in naming, so that a suffix never reveals an ungranted one.
-    fn named(&self) -> impl Iterator<Item = (String, &Arc<Tool>)> {
-        let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
-        let granted: Vec<_> = tools.filter(|tool| self.holds(tool)).collect();
-        let ids: Vec<_> =
-            granted.iter().map(|tool| (&tool.public_id, tool.settings.prefix)).collect();
-        self.naming.assign(&ids).into_iter().zip(granted)
+    fn own_names(&self) -> &OwnNames {
+        self.cache.own_names.get_or_init(|| {
+            let contested = self.catalog.routes(self.naming).contested.iter();
+            let granted: Vec<_> = contested.filter(|tool| self.holds(tool)).collect();
+            let ids: Vec<_> =
+                granted.iter().map(|tool| (&tool.public_id, tool.settings.prefix)).collect();
+            let names = self.naming.assign(&ids, |name| self.settled_as(name).is_some());
+            let mut own = OwnNames::default();
+            for (name, tool) in names.into_iter().zip(granted) {
+                own.names.insert(tool.id().clone(), name.clone());
+                own.tools.insert(name, tool.clone());
+            }
+            own
+        })
     }
 }

@@ -16,6 +16,7 @@ use hyper::body::Incoming;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use tokio::task::coop::consume_budget;
 use tokio_util::io::{ReaderStream, StreamReader};
+use toolcrib_shares::Pacer;
 
 use crate::error::{Error, root_cause};
 
@@ -124,7 +125,7 @@ pub async fn collect<B: http_body::Body<Data = Bytes>>(
         return Err(CollectError::TooLarge);
     }
     let mut body = pin!(body);
-    let mut joined = Vec::new();
+    let (mut joined, mut pacer) = (Vec::new(), Pacer::default());
     while !body.is_end_stream()
         && let Some(frame) = body.frame().await
     {
@@ -141,7 +142,7 @@ pub async fn collect<B: http_body::Body<Data = Bytes>>(
             joined.extend_from_slice(&std::mem::take(&mut start));
         }
         joined.extend_from_slice(&chunk);
-        consume_budget().await;
+        pacer.count(chunk.len()).await;
     }
     Ok(if joined.is_empty() { start } else { joined.into() })
 }

@@ -7,6 +7,7 @@
 
 mod check;
 mod json;
+mod list;
 mod name;
 mod object;
 mod rewrite;
@@ -15,6 +16,7 @@ mod simd;
 mod tokens;
 
 pub use json::{Json, Kind, SyntaxError};
+pub use list::{List, SharedItems};
 pub use object::Object;
 pub use scalars::Scalar;
 

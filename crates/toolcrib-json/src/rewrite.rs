@@ -1,5 +1,8 @@
 //! Other ways to write a value. Numbers keep their digits in all of them.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use crate::Json;
 use crate::tokens::{Token, quote, unquote};
 
@@ -17,24 +20,34 @@ impl Json {
     /// The one spelling shared by values that differ only in key order, white space and escapes.
     #[must_use]
     pub fn canonical(&self) -> Self {
-        let mut enclosing: Vec<Vec<String>> = vec![Vec::new()];
+        let mut written = String::with_capacity(self.as_str().len());
+        // Where the members of the open objects start, and how many there were as each opened.
+        let (mut members, mut enclosing) = (Vec::new(), Vec::new());
+        let mut previous = Token::Open;
         for (token, text) in self.tokens() {
-            let part = match token {
-                Token::Open => {
-                    enclosing.push(Vec::new());
-                    continue;
-                }
-                Token::Close => close(text, &enclosing.pop().unwrap_or_default()),
-                Token::Key | Token::String => {
-                    unquote(text).map_or_else(|| text.to_owned(), |text| quote(&text))
-                }
-                Token::Literal => text.to_owned(),
-            };
-            if let Some(parts) = enclosing.last_mut() {
-                parts.push(part);
+            match (previous, token) {
+                (Token::Open, _) | (_, Token::Close) => {}
+                (Token::Key, _) => written.push(':'),
+                _ => written.push(','),
             }
+            let start = written.len();
+            match token {
+                Token::Open => enclosing.push(members.len()),
+                Token::Close => {
+                    let first = enclosing.pop().unwrap_or_default();
+                    sort_members(&mut written, members.get(first..).unwrap_or_default());
+                    members.truncate(first);
+                }
+                _ => {}
+            }
+            match unquote(text) {
+                Some(Cow::Owned(unescaped)) => written.push_str(&quote(&unescaped)),
+                _ => written.push_str(text),
+            }
+            members.extend((token == Token::Key).then_some(start..written.len()));
+            previous = token;
         }
-        enclosing.pop().and_then(|mut whole| whole.pop()).map_or(Self::NULL, Self::trusted)
+        Self::trusted(written)
     }
 
     /// Whether both have one [`canonical`](Self::canonical) spelling.
@@ -69,12 +82,17 @@ impl Json {
     }
 }
 
-fn close(bracket: &str, parts: &[String]) -> String {
-    if bracket == "]" {
-        return format!("[{}]", parts.join(","));
-    }
-    let mut members: Vec<&[String]> = parts.chunks(2).collect();
-    members.sort_by(|a, b| a.first().cmp(&b.first()));
-    let members: Vec<String> = members.iter().map(|member| member.join(":")).collect();
-    format!("{{{}}}", members.join(","))
+/// Sorts the members at the end of `written`, whose keys are at `keys`.
+fn sort_members(written: &mut String, keys: &[Range<usize>]) {
+    let text = |range: Range<usize>| written.get(range).unwrap_or_default();
+    let Some(first) = keys.first().filter(|_| !keys.is_sorted_by_key(|key| text(key.clone())))
+    else {
+        return;
+    };
+    let ends = keys.iter().skip(1).map(|next| next.start - 1).chain([written.len()]);
+    let mut members: Vec<_> = keys.iter().zip(ends).collect();
+    members.sort_by_key(|(key, _)| text((*key).clone()));
+    let members: Vec<_> = members.into_iter().map(|(key, end)| text(key.start..end)).collect();
+    let sorted = members.join(",");
+    written.replace_range(first.start.., &sorted);
 }

@@ -1,6 +1,6 @@
 //! How a client's toolsets are presented to it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use toolcrib_engine::{Mode, Tool, View};
@@ -104,9 +104,9 @@ impl ClientListing {
         granted: impl IntoIterator<Item = Arc<Toolset>>,
         exposure: Exposure,
     ) -> Self {
-        let mut toolsets: Vec<Arc<Toolset>> = Vec::new();
+        let (mut toolsets, mut keys) = (Vec::new(), HashSet::new());
         for toolset in granted.into_iter().filter(|toolset| exposure.offers(toolset.key())) {
-            let is_new = toolsets.iter().all(|known| known.key() != toolset.key());
+            let is_new = keys.insert(toolset.key().to_owned());
             if is_new && (mode == Mode::Dynamic || exposure.has_room(toolset.key(), &toolsets)) {
                 toolsets.push(toolset);
             }

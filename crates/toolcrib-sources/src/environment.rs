@@ -7,6 +7,7 @@ use tokio_util::task::TaskTracker;
 use toolcrib_engine::{Gate, PinStore};
 use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_policy::ToolId;
+use toolcrib_shares::Scheduler;
 
 pub enum Change {
     /// Its tools. They are in force when the report returns.
@@ -28,6 +29,8 @@ pub struct Environment {
     /// Without one, every definition is accepted as it comes, and forgotten at the end.
     pub(crate) pin_store: Option<Arc<dyn PinStore>>,
     pub(crate) listener: Weak<dyn Listener>,
+    /// Each source starts, lists and publishes in its own share of these threads.
+    pub(crate) scheduler: Scheduler,
     /// Closing waits for these.
     pub tasks: TaskTracker,
     /// Cancelled when closing begins.

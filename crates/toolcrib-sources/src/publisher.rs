@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolcrib_engine::{Catalog, Gate, PinStore, Snapshot, Store};
 use toolcrib_mcp::Bearer;
+use toolcrib_shares::Scheduler;
 
 use crate::environment::{Change, Environment, Listener};
 use crate::plan::Plan;
@@ -73,6 +74,7 @@ impl<H: Host> Publisher<H> {
             gate: gate.clone(),
             pin_store,
             listener: host.clone(),
+            scheduler: Scheduler::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }));

@@ -100,14 +100,14 @@ impl Sources {
     }
 
     pub(crate) fn catalog(&self) -> Catalog {
-        self.all().iter().flat_map(|supervisor| supervisor.entries()).collect()
+        Catalog::joined(self.all().iter().map(|supervisor| supervisor.catalog()))
     }
 
     /// The sources whose tools `catalog` does not know yet. A source has its tools a moment before
     /// they are published, so its own list cannot tell.
     pub fn missing_from(&self, catalog: &Catalog) -> Vec<String> {
         let mut sources = BTreeMap::clone(&self.current.load());
-        catalog.tools().for_each(|tool| drop(sources.remove(tool.id().source())));
+        sources.retain(|name, _| !catalog.has_source(name));
         sources
             .retain(|_, source| source.health() != Health::Ready || !source.entries().is_empty());
         sources.into_keys().collect()

@@ -157,7 +157,7 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     let (format, level, mut runtime) = if let Command::Serve(args) = &cli.command {
-        crate::platform::limit_heaps(args.threads);
+        crate::platform::tune_allocator(args.threads);
         let mut runtime = Builder::new_multi_thread();
         runtime.worker_threads(args.threads.into());
         (args.log_format, Level::INFO, runtime)

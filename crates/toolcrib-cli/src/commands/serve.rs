@@ -87,6 +87,7 @@ pub(super) async fn run(
     tokio::select! {
         () = maintenance::run(gateway.clone()) => {}
         () = notifying => {}
+        _ = platform::release_memory() => {}
         () = gateway.stop_requested.cancelled() => {}
         () = stop => {}
     }

@@ -1,7 +1,10 @@
 //! Stores approvals and moves them between states: expiry, withdrawal and recovery after a crash.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::clock::millis;
@@ -18,13 +21,20 @@ pub struct Approvals {
     pub(crate) store: Arc<dyn Store>,
     snapshot: CurrentSnapshot,
     pub(super) events: Events,
-    /// Wakes held calls. `true` once the gateway is stopping.
-    changes: watch::Sender<bool>,
+    /// Wakes the held calls of each client.
+    changes: Mutex<HashMap<String, watch::Sender<()>>>,
+    is_stopping: AtomicBool,
 }
 
 impl Approvals {
     pub(crate) fn new(store: Arc<dyn Store>, snapshot: CurrentSnapshot, events: Events) -> Self {
-        Self { store, snapshot, events, changes: watch::Sender::new(false) }
+        Self {
+            store,
+            snapshot,
+            events,
+            changes: Mutex::default(),
+            is_stopping: AtomicBool::new(false),
+        }
     }
 
     pub fn settings(&self) -> ApprovalSettings {
@@ -65,9 +75,9 @@ impl Approvals {
 
     /// Tells held calls and listeners that another node has stored or changed the approval `id`.
     pub async fn notify_remote_change(&self, id: &str, is_new: bool) -> Result<(), StoreError> {
-        self.wake();
         let event = if is_new { Event::ApprovalRequestedElsewhere } else { Event::ApprovalChanged };
         if let Some(approval) = self.store.approval(id).await? {
+            self.wake_calls_of(&approval.record.client);
             self.events.send(event(Arc::new(Approval { reply: None, ..approval })));
         }
         Ok(())
@@ -157,21 +167,28 @@ impl Approvals {
 
     /// Ends every hold, now and from now on, so that the gateway can stop. The approvals stay.
     pub fn release_held(&self) {
-        self.changes.send_replace(true);
+        self.is_stopping.store(true, Ordering::SeqCst);
+        self.wake();
     }
 
     /// Whether [`release_held`](Self::release_held) has been called.
     pub fn is_stopping(&self) -> bool {
-        *self.changes.borrow()
+        self.is_stopping.load(Ordering::SeqCst)
     }
 
     /// Wakes every held call.
     pub(crate) fn wake(&self) {
-        self.changes.send_modify(|_| {});
+        self.changes.lock().retain(|_, changes| changes.send(()).is_ok());
     }
 
-    pub(crate) fn changes(&self) -> watch::Receiver<bool> {
-        self.changes.subscribe()
+    fn wake_calls_of(&self, client: &str) {
+        if let Some(changes) = self.changes.lock().get(client) {
+            changes.send_replace(());
+        }
+    }
+
+    pub(crate) fn changes(&self, client: &str) -> watch::Receiver<()> {
+        self.changes.lock().entry(client.to_owned()).or_default().subscribe()
     }
 
     fn new_expiry(&self) -> i64 {
@@ -179,7 +196,7 @@ impl Approvals {
     }
 
     pub(super) fn announce(&self, event: fn(Arc<Approval>) -> Event, approval: &Approval) {
-        self.wake();
+        self.wake_calls_of(&approval.record.client);
         self.events.send(event(Arc::new(Approval { reply: None, ..approval.clone() })));
         self.events.send(Event::Recorded);
     }

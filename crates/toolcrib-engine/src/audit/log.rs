@@ -6,27 +6,26 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc, oneshot};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
+use toolcrib_shares::{Permit, Pool, caller};
 
+use super::writer::Writer;
 use crate::clock::millis;
 use crate::event::Events;
-use crate::{Completion, Event, Record, Status, Store, StoreError};
+use crate::{Completion, Record, Status, Store, StoreError};
 
-/// Records that are unwritten, or whose calls are running.
-const MAX_QUEUED: usize = 16_384;
-const MAX_BATCH: usize = 1024;
-/// Batching makes a read's record cheap, and it is still on disk within 100 ms.
-const BATCH_INTERVAL: Duration = Duration::from_millis(40);
-const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// Records that wait to be written. A running call has none yet, and its own is never turned away.
+const MAX_QUEUED: usize = 32_768;
+const MAX_QUEUED_PER_CALLER: usize = 8192;
 /// How long reads go on without the store.
 const READ_GRACE_PERIOD: Duration = Duration::from_mins(1);
 /// How long a call waits for room in the queue, and then for the store.
 const STORE_TIMEOUT: Duration = Duration::from_secs(10);
 const UNSET: i64 = -1;
 
-enum Write {
+pub(super) enum Write {
     /// Kept and retried until the store takes it.
-    Batched(Box<Record>),
+    Batched(Box<Record>, Permit),
     /// Tried once, since its call is refused if it fails.
     Immediate(Entry, oneshot::Sender<Result<Entry, StoreError>>),
     Flush(oneshot::Sender<()>),
@@ -34,21 +33,35 @@ enum Write {
 
 #[derive(Clone)]
 pub struct AuditLog {
-    queue: mpsc::Sender<Write>,
+    /// Bounded by `room`, and by the calls in flight.
+    queue: mpsc::UnboundedSender<Write>,
+    room: Pool,
     shared: Arc<Shared>,
 }
 
-struct Shared {
+pub(super) struct Shared {
     epoch: Instant,
     /// When the oldest write that the store has not completed began, in milliseconds after `epoch`.
     failing_since: AtomicI64,
     /// When this node last confirmed that its definitions are the stored ones, in the same unit.
     /// Unset for a gateway that runs alone, whose definitions nobody else can change.
     confirmed_at: AtomicI64,
-    flush_now: Notify,
+    pub flush_now: Notify,
 }
 
 impl Shared {
+    /// Notes that a write begins. `false` if an earlier one is still not completed.
+    pub(super) fn begin_write(&self) -> bool {
+        let now = millis(self.epoch.elapsed());
+        self.failing_since
+            .compare_exchange(UNSET, now, Ordering::Relaxed, Ordering::Relaxed)
+            .is_ok()
+    }
+
+    pub(super) fn end_write(&self) {
+        self.failing_since.store(UNSET, Ordering::Relaxed);
+    }
+
     fn is_older(&self, mark: &AtomicI64, age: Duration) -> bool {
         let since = mark.load(Ordering::Relaxed);
         since != UNSET && millis(self.epoch.elapsed()) - since > millis(age)
@@ -58,38 +71,36 @@ impl Shared {
 impl AuditLog {
     /// Starts the task that writes to `store`. It ends with the last clone of the log.
     pub(crate) fn start(store: Arc<dyn Store>, events: Events) -> Self {
-        let (queue, receiver) = mpsc::channel(MAX_QUEUED);
+        let (queue, receiver) = mpsc::unbounded_channel();
         let shared = Arc::new(Shared {
             epoch: Instant::now(),
             failing_since: AtomicI64::new(UNSET),
             confirmed_at: AtomicI64::new(UNSET),
             flush_now: Notify::new(),
         });
-        let writer = Writer { store, events, shared: shared.clone(), unwritten: Vec::new() };
-        tokio::spawn(writer.run(receiver));
-        Self { queue, shared }
+        tokio::spawn(Writer::new(store, events, shared.clone()).run(receiver));
+        Self { queue, room: Pool::new(MAX_QUEUED, MAX_QUEUED_PER_CALLER), shared }
     }
 
     /// Opens a record that is on disk when this returns.
     pub async fn open_durably(&self, mut record: Record) -> Result<Entry, StoreError> {
         self.check_current()?;
         record.status = Status::Running;
-        let permit = self.reserve().await?;
-        let completion_permit = self.reserve().await?;
         let (done, stored) = oneshot::channel();
-        permit.send(Write::Immediate(Entry::new(record, completion_permit), done));
+        let write = Write::Immediate(self.admit(record).await?, done);
+        self.queue.send(write).map_err(|_| closed())?;
         self.shared.flush_now.notify_one();
         let timed_out = |_| StoreError("it does not answer".to_owned());
         timeout(STORE_TIMEOUT, stored).await.map_err(timed_out)?.map_err(|_| closed())?
     }
 
-    /// Opens a record that is written only after its call. Its place in the queue is reserved now.
+    /// Opens a record that is written only after its call.
     pub(crate) async fn open(&self, record: Record) -> Result<Entry, StoreError> {
         if self.shared.is_older(&self.shared.failing_since, READ_GRACE_PERIOD) {
             return Err(StoreError("it has been failing for more than a minute".to_owned()));
         }
         self.check_reads_allowed()?;
-        Ok(Entry::new(record, self.reserve().await?))
+        self.admit(record).await
     }
 
     /// Notes that the definitions in force were the stored ones at `time`. Once called, it must be
@@ -128,7 +139,7 @@ impl AuditLog {
     /// Queues the record of something that did not run.
     pub async fn append(&self, record: Record) {
         match self.reserve().await {
-            Ok(permit) => drop(permit.send(Write::Batched(Box::new(record)))),
+            Ok(permit) => drop(self.queue.send(Write::Batched(Box::new(record), permit))),
             Err(error) => tracing::error!(%error, "a refusal could not be recorded"),
         }
     }
@@ -136,20 +147,27 @@ impl AuditLog {
     /// Waits until a write of every record queued so far has been attempted.
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        if let Ok(permit) = self.reserve().await {
-            permit.send(Write::Flush(done));
+        if self.queue.send(Write::Flush(done)).is_ok() {
             self.shared.flush_now.notify_one();
             let _ = timeout(STORE_TIMEOUT, flushed).await;
         }
     }
 
-    async fn reserve(&self) -> Result<mpsc::OwnedPermit<Write>, StoreError> {
-        if let Ok(permit) = self.queue.clone().try_reserve_owned() {
+    /// Lets a call begin only while its caller has room in the queue.
+    async fn admit(&self, record: Record) -> Result<Entry, StoreError> {
+        let mut permit = self.reserve().await?;
+        permit.resize(0);
+        let open = Some((Box::new(record), permit));
+        Ok(Entry { open, queue: self.queue.clone(), started: Instant::now() })
+    }
+
+    async fn reserve(&self) -> Result<Permit, StoreError> {
+        let caller = caller();
+        if let Some(permit) = self.room.try_take(&caller, 1) {
             return Ok(permit);
         }
-        let full = |_| StoreError(format!("{MAX_QUEUED} records are waiting to be written"));
-        let permit = timeout(STORE_TIMEOUT, self.queue.clone().reserve_owned()).await;
-        permit.map_err(full)?.map_err(|_| closed())
+        let full = |_| StoreError("too many records are waiting to be written".to_owned());
+        Box::pin(timeout(STORE_TIMEOUT, self.room.take(&caller, 1))).await.map_err(full)
     }
 }
 
@@ -159,28 +177,30 @@ fn closed() -> StoreError {
 
 /// The record of something that is running. If dropped without `close`, it ends as `cancelled`.
 pub struct Entry {
-    open: Option<(Box<Record>, mpsc::OwnedPermit<Write>)>,
+    open: Option<(Box<Record>, Permit)>,
+    queue: mpsc::UnboundedSender<Write>,
     started: Instant,
 }
 
 impl Entry {
-    fn new(record: Record, permit: mpsc::OwnedPermit<Write>) -> Self {
-        Self { open: Some((Box::new(record), permit)), started: Instant::now() }
+    /// The record, while it is open.
+    pub(super) fn record(&self) -> Option<&Record> {
+        Some(&self.open.as_ref()?.0)
     }
 
     /// Set if it was opened durably.
     pub(crate) fn id(&self) -> Option<i64> {
-        self.open.as_ref()?.0.id
+        self.record()?.id
     }
 
-    fn stored_as(mut self, id: i64) -> Self {
+    pub(super) fn stored_as(mut self, id: i64) -> Self {
         self.open.iter_mut().for_each(|(record, _)| record.id = Some(id));
         self.started = Instant::now();
         self
     }
 
     /// Drops a record that could not be stored. Its call is refused, which gets its own record.
-    fn discard(mut self) {
+    pub(super) fn discard(mut self) {
         self.open.take();
     }
 
@@ -190,9 +210,10 @@ impl Entry {
     }
 
     fn send(&mut self, completion: impl FnOnce(Duration) -> Completion) {
-        if let Some((mut record, permit)) = self.open.take() {
+        if let Some((mut record, mut permit)) = self.open.take() {
             record.complete(completion(self.started.elapsed()));
-            permit.send(Write::Batched(record));
+            permit.resize(1);
+            drop(self.queue.send(Write::Batched(record, permit)));
         }
     }
 }
@@ -200,92 +221,5 @@ impl Entry {
 impl Drop for Entry {
     fn drop(&mut self) {
         self.send(|duration| Completion::new(Status::Cancelled, duration));
-    }
-}
-
-struct Writer {
-    store: Arc<dyn Store>,
-    events: Events,
-    shared: Arc<Shared>,
-    unwritten: Vec<Record>,
-}
-
-impl Writer {
-    async fn run(mut self, mut writes: mpsc::Receiver<Write>) {
-        let mut batch = Vec::new();
-        loop {
-            if self.unwritten.is_empty() && writes.recv_many(&mut batch, MAX_BATCH).await == 0 {
-                return;
-            }
-            let is_urgent = batch.iter().any(|write| !matches!(write, Write::Batched(_)));
-            if !is_urgent && batch.len() < MAX_BATCH {
-                tokio::select! {
-                    () = sleep(if self.unwritten.is_empty() { BATCH_INTERVAL } else { RETRY_INTERVAL }) => {}
-                    () = self.shared.flush_now.notified() => {}
-                }
-            }
-            // While the store is down, the queue is left to fill, which bounds the backlog.
-            while self.unwritten.len() + batch.len() < MAX_QUEUED
-                && let Ok(write) = writes.try_recv()
-            {
-                batch.push(write);
-            }
-            if !self.write(std::mem::take(&mut batch)).await && writes.is_closed() {
-                return;
-            }
-        }
-    }
-
-    async fn write(&mut self, batch: Vec<Write>) -> bool {
-        let mut urgent = Vec::new();
-        let mut flushes = Vec::new();
-        for write in batch {
-            match write {
-                Write::Batched(record) => {
-                    self.events.report_if_ended(&record);
-                    self.unwritten.push(*record);
-                }
-                Write::Immediate(entry, done) => urgent.push((entry, done)),
-                Write::Flush(done) => flushes.push(done),
-            }
-        }
-        if urgent.is_empty() && self.unwritten.is_empty() {
-            return true;
-        }
-        let failing_since = &self.shared.failing_since;
-        let was_healthy = failing_since.load(Ordering::Relaxed) == UNSET;
-        if was_healthy {
-            failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
-        }
-        let opened = urgent.iter().filter_map(|(entry, _)| Some(&*entry.open.as_ref()?.0));
-        let backlog = self.unwritten.len();
-        let records: Arc<[Record]> = self.unwritten.drain(..).chain(opened.cloned()).collect();
-        let written = self.store.write_records(records.clone()).await;
-        match &written {
-            Ok(ids) => {
-                let ids = ids.iter().skip(backlog);
-                for ((entry, done), &id) in urgent.into_iter().zip(ids) {
-                    // If the caller has left, dropping the entry ends it as cancelled.
-                    drop(done.send(Ok(entry.stored_as(id))));
-                }
-                self.events.send(Event::Recorded);
-            }
-            Err(error) => {
-                self.unwritten.extend(records.iter().take(backlog).cloned());
-                for (entry, done) in urgent {
-                    entry.discard();
-                    drop(done.send(Err(error.clone())));
-                }
-                if was_healthy {
-                    tracing::error!(%error, "the audit log cannot be written");
-                }
-            }
-        }
-        // Reset even after a failure: with nothing to retry, no later write would reset it.
-        if self.unwritten.is_empty() {
-            failing_since.store(UNSET, Ordering::Relaxed);
-        }
-        drop(flushes);
-        written.is_ok()
     }
 }

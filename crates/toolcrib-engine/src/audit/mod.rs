@@ -2,6 +2,7 @@
 
 mod log;
 mod record;
+mod writer;
 
 pub use log::{AuditLog, Entry};
 pub use record::{Completion, Record, RecordKind, Status};

@@ -4,11 +4,13 @@
 //! and every change is a compare-and-swap in the store. So the call starts at most once, however
 //! many repeats, processes and crashes there are.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 use toolcrib_policy::Outcome;
+use toolcrib_shares::{inherit, paced};
 
 use super::approval_request::{ApprovalKey, is_outdated};
 use super::approved_run::{ApprovedRun, Reply};
@@ -88,10 +90,11 @@ impl Gate {
         hold: &mut HoldState,
         deadline: Instant,
     ) -> Result<Option<Reply>, StoreError> {
-        let mut changes = self.approvals.changes();
+        let mut changes = self.approvals.changes(&request.client);
         loop {
             changes.mark_unchanged();
-            match self.step(request, hold).await {
+            let step = paced(pin!(self.step(request, hold))).await;
+            match step {
                 Ok(Step::Again) if hold.approval.is_none() => return Ok(None),
                 Ok(Step::Again) => continue,
                 Ok(Step::Wait) => {}
@@ -102,7 +105,7 @@ impl Gate {
                 Err(Abort::Store(error)) => tracing::warn!(%error, "an approval could not be read"),
             }
             let now = Instant::now();
-            if now >= deadline || *changes.borrow() || !request.is_connected() {
+            if now >= deadline || self.approvals.is_stopping() || !request.is_connected() {
                 let approval = hold.approval.take().unwrap_or_default();
                 return Ok(Some(Err(CallError::Pending { approval, running: hold.has_started })));
             }
@@ -296,7 +299,7 @@ impl Gate {
         &self,
         change: impl Future<Output = Result<T, StoreError>> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.tasks.spawn(change).await.map_err(|error| StoreError(error.to_string()))?
+        self.tasks.spawn(inherit(change)).await.map_err(|error| StoreError(error.to_string()))?
     }
 }
 

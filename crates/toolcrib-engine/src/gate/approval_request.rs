@@ -5,6 +5,7 @@ use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Outcome, Reason};
 
 use super::offers::{Offers, offers};
+use super::rules::offload;
 use super::{Gate, Judged, Seats};
 use crate::approvals::{AskCause, SEAT_SEPARATOR};
 use crate::{
@@ -46,7 +47,7 @@ impl ApprovalKey {
         let subject = request.context.subject.as_deref().unwrap_or_default();
         let identity = tool.identity(&request.client);
         let sent = judged.arguments.canonical();
-        let real = resolved.canonical();
+        let real = if resolved == judged.arguments { sent.clone() } else { resolved.canonical() };
         judged.resolved = Some(resolved);
         let key_in = |place: Option<&str>| {
             let owner: Vec<_> =
@@ -231,7 +232,7 @@ async fn cause(judged: &Judged) -> AskCause {
     let arguments = resolved.as_ref().unwrap_or(arguments).clone();
     // Conditions can be slow on large arguments.
     let unguarded = move || snapshot.decide(&client, &tool, &arguments).outcome;
-    match tokio::task::spawn_blocking(unguarded).await {
+    match offload(unguarded).await {
         Ok(Outcome::Allow) => AskCause::Hosts,
         _ => AskCause::Policy,
     }
@@ -241,7 +242,7 @@ async fn cause(judged: &Judged) -> AskCause {
 pub(super) async fn argument_errors(request: &Request, judged: &Judged) -> Option<String> {
     let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
     // An untrusted schema can be slow to apply.
-    let checked = tokio::task::spawn_blocking(move || tool.validate(&arguments)).await;
+    let checked = offload(move || tool.validate(&arguments)).await;
     let errors = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).err()?;
     Some(judged.snapshot.wide_mask().text(&errors).into_owned())
 }

@@ -34,7 +34,7 @@ impl Gate {
     /// Runs the call to its end, unless another request claims it first.
     pub(super) async fn start_approved(&self, run: ApprovedRun) -> Report {
         let (report, reported) = oneshot::channel();
-        self.tasks.spawn(run.execute(self.approvals.clone(), report));
+        self.spawn(run.execute(self.approvals.clone(), report));
         reported.await.unwrap_or(Ok(None))
     }
 
@@ -48,7 +48,7 @@ impl Gate {
         let (report, reported) = oneshot::channel();
         let (confirm, confirmed) = oneshot::channel();
         let approvals = self.approvals.clone();
-        self.tasks.spawn(async move {
+        self.spawn(async move {
             let closed = approval.closed();
             let stored = approvals.replace(&closed).await;
             let is_closed = stored == Ok(true);

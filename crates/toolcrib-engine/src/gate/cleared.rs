@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use toolcrib_json::Json;
 use toolcrib_policy::{Client, Effect, Outcome, ToolId};
+use toolcrib_shares::weigh;
 
 use super::{Judged, Lineage};
 use crate::guards::{with_commits_only, without_private_diffs};
@@ -122,7 +123,10 @@ impl ClearedCall {
             outcome = tokio::time::timeout(rest, running).await;
         }
         match outcome {
-            Ok(Ok(result)) => result,
+            Ok(Ok(result)) => {
+                weigh(result.as_ref().map_or(0, |result| result.as_str().len())).await;
+                result
+            }
             Ok(Err(_)) => Err(SourceError::PossiblyRan("the tool panicked".to_owned())),
             Err(_) => Err(SourceError::PossiblyRan(format!(
                 "it took longer than its timeout_seconds ({})",

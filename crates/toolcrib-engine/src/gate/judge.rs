@@ -6,7 +6,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Effect, Grant, Outcome, Reason, Ruling};
 
 use super::rules::Evaluation;
-use super::{Case, Gate, Lineage};
+use super::{Case, Gate, Lineage, MAX_CALLS_PER_CALLER};
 use crate::text::{truncate, visible};
 use crate::{CallError, ClientAccess, Operation, Record, Request, Snapshot, StoreError, Tool};
 
@@ -42,6 +42,19 @@ impl Refusal {
             error: unknown_tool(request),
             record: request.record(id, vec![why], snapshot.mask()),
         })
+    }
+
+    /// For a caller that has its share of calls in flight.
+    pub(super) fn crowded(snapshot: &Snapshot, request: &Request) -> Box<Self> {
+        let Some((tool, _)) = granted_tool(snapshot, request) else {
+            return Self::unknown(snapshot, request);
+        };
+        let why = format!(
+            "Too many calls are in flight, so this one did not run. A caller may have \
+             {MAX_CALLS_PER_CALLER} at most. Try again when some have ended."
+        );
+        let record = request.record(tool.id().as_str(), vec![why.clone()], snapshot.mask());
+        Box::new(Self { error: CallError::Failed(why), record })
     }
 }
 

@@ -5,6 +5,7 @@ mod approval_request;
 mod approved_run;
 mod approver;
 mod cleared;
+mod counters;
 mod forecast;
 mod inner_calls;
 mod judge;
@@ -17,19 +18,19 @@ mod seats;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 use tokio_util::task::TaskTracker;
 use toolcrib_json::Json;
 use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Effect, Outcome, Ruling};
+use toolcrib_shares::{Pool, caller, inherit};
 
 pub use self::approval_request::MAX_REVIEW_BYTES;
 pub use self::cleared::ClearedCall;
+pub use self::counters::{Count, RateLimits};
 pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
 use self::lineage::Lineage;
-use self::rate_limits::Counters;
 use self::rules::Case;
 use self::seats::Seats;
 use crate::event::Events;
@@ -40,6 +41,9 @@ use crate::{
 };
 
 const MAX_REASON_BYTES: usize = 1024;
+/// Calls that run, or are held for approval.
+const MAX_CALLS: usize = 16_384;
+const MAX_CALLS_PER_CALLER: usize = 1024;
 
 /// Stands between every client and every tool.
 pub struct Gate {
@@ -47,7 +51,8 @@ pub struct Gate {
     snapshot_changes: watch::Sender<()>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
-    rate_limits: Mutex<Counters>,
+    calls_in_flight: Pool,
+    rate_limits: RateLimits,
     seats: Seats,
     /// Where this process listens.
     listeners: ArcSwap<Vec<Destination>>,
@@ -70,7 +75,8 @@ impl Gate {
             snapshot_changes: watch::Sender::new(()),
             audit: AuditLog::start(store.clone(), events.clone()),
             approvals: Arc::new(Approvals::new(store, snapshot, events.clone())),
-            rate_limits: Mutex::default(),
+            calls_in_flight: Pool::new(MAX_CALLS, MAX_CALLS_PER_CALLER),
+            rate_limits: RateLimits::default(),
             seats: Seats::new(),
             listeners: ArcSwap::default(),
             events,
@@ -107,6 +113,10 @@ impl Gate {
         &self.approvals
     }
 
+    pub fn rate_limits(&self) -> &RateLimits {
+        &self.rate_limits
+    }
+
     pub fn events(&self) -> broadcast::Receiver<Event> {
         self.events.sender.subscribe()
     }
@@ -125,6 +135,9 @@ impl Gate {
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
     /// person approved it and it has started.
     pub async fn call(&self, request: &Request) -> Result<Json, CallError> {
+        let Some(_in_flight) = self.calls_in_flight.try_take(&caller(), 1) else {
+            return Err(self.refuse(Refusal::crowded(&self.snapshot(), request)).await);
+        };
         match self.judge(request).await {
             Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
                 self.run(request, &judged, judged.record(request), None).await
@@ -173,7 +186,7 @@ impl Gate {
 
     /// Runs `work`, which no request waits for, so that [`drain`](Self::drain) waits for it.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(work);
+        self.tasks.spawn(inherit(work));
     }
 
     /// Waits for the calls that run without a request, and for the audit log.

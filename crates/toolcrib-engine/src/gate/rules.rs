@@ -1,12 +1,13 @@
 //! Judges one call by the rules and the guards: gathers the inputs, and calls policy's `decide`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp_types::AgentSession;
 use toolcrib_policy::guard::Finding;
-use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
+use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId, quickly};
+use toolcrib_shares::weigh;
 
 use super::{Gate, Lineage};
 use crate::guards::Inspection;
@@ -14,8 +15,6 @@ use crate::{CallError, Request, Sharing, Snapshot, Standing, Tool, truncate};
 
 /// Larger arguments are judged on a blocking thread, so that they do not hold up other calls.
 const MAX_INLINE_BYTES: usize = 4096;
-/// Bounded, because the store needs the same pool of blocking threads.
-static BLOCKING_PERMITS: Semaphore = Semaphore::const_new(8);
 
 /// A call whose tool has been looked up.
 #[derive(Clone)]
@@ -43,6 +42,7 @@ impl Gate {
     ) -> Result<Evaluation, CallError> {
         let arguments = &request.arguments;
         let Case { snapshot, client, tool, .. } = case;
+        weigh(arguments.as_str().len()).await;
         if arguments.kind() != Kind::Object {
             return Err(CallError::Malformed("`arguments` must be an object".to_owned()));
         }
@@ -149,41 +149,22 @@ impl Case {
         resolved: Option<&Json>,
         findings: &[Finding],
     ) -> Result<Ruling, CallError> {
-        match resolved {
-            Some(large) if large.as_str().len() > MAX_INLINE_BYTES => {
-                let (case, large, findings) = (self.clone(), large.clone(), findings.to_vec());
-                Box::pin(offload(move || case.decide(&large, &findings))).await
-            }
-            _ => Ok(self.decide(resolved.unwrap_or(sent), findings)),
+        let arguments = resolved.unwrap_or(sent);
+        let is_small = arguments.as_str().len() <= MAX_INLINE_BYTES;
+        if let Some(ruling) =
+            is_small.then(|| quickly(|| self.decide(arguments, findings))).flatten()
+        {
+            return Ok(ruling);
         }
+        let (case, arguments, findings) = (self.clone(), arguments.clone(), findings.to_vec());
+        Box::pin(offload(move || case.decide(&arguments, &findings))).await
     }
 }
 
+/// Runs `work` in the caller's share of other threads. If it panics, the call is refused.
 pub(super) async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, CallError> {
-    let permit = BLOCKING_PERMITS.acquire().await;
-    let task = tokio::task::spawn_blocking(move || {
-        let _permit = permit;
-        work()
-    });
     let failed = |_| CallError::Failed("The call could not be judged, and did not run".to_owned());
-    task.await.map_err(failed)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    /// The paused clock stops while a thread works, so only a wait for a permit times out.
-    #[tokio::test(start_paused = true)]
-    async fn conditions_and_guards_run_on_8_other_threads() {
-        for (busy, is_judged) in [(7, true), (8, false)] {
-            let _permits = BLOCKING_PERMITS.try_acquire_many(busy).unwrap();
-            let judged = tokio::time::timeout(Duration::from_hours(1), offload(|| ())).await;
-            assert_eq!(judged.is_ok(), is_judged);
-        }
-    }
+    toolcrib_shares::offload(|| catch_unwind(AssertUnwindSafe(work))).await.map_err(failed)
 }

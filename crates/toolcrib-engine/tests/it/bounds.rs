@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::broadcast::error::TryRecvError;
 use tokio::time::Instant;
 use toolcrib_engine::{Event, Mask, Request};
@@ -31,18 +32,33 @@ async fn a_person_is_asked_about_arguments_of_up_to_1_mib() {
     assert!(refusal(send((1 << 20) + 1)).await.contains("over 1 MiB, too large to review"));
 }
 
-#[tokio::test]
-async fn a_condition_on_large_arguments_leaves_the_serving_thread_free() {
-    // Slow enough that its ruling is never there at the first look.
+#[test]
+fn a_slow_condition_or_one_on_large_arguments_leaves_the_serving_thread_free() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime
+        .enable_time()
+        .max_blocking_threads(1)
+        .build()
+        .unwrap()
+        .block_on(judge_beside_a_busy_thread());
+}
+
+async fn judge_beside_a_busy_thread() {
     let when = Some("!args.to.all(a, args.few.all(b, a == b))".to_owned());
     let test = TestGate::with(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
-    for (size, has_yielded) in [(4096, false), (4097, true)] {
-        let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(150));
+    for (count, size, has_yielded) in [(1, 4096, false), (1, 4097, true), (150, 4096, true)] {
+        let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(count));
         let arguments = Json::parse(format!("{start:0$}}}", size - 1)).unwrap();
         let request = Request::new("ada", "mail.send", arguments);
-        let other = tokio::spawn(async {});
-        assert_eq!(test.gate.explain(&request).await.unwrap().0.outcome, Outcome::Block);
-        assert_eq!(other.is_finished(), has_yielded);
+        // The only other thread is kept busy, so nothing that is sent there can end.
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || released.recv());
+        let mut explained = Box::pin(test.gate.explain(&request));
+        let at_once = (&mut explained).now_or_never();
+        assert_eq!(at_once.is_none(), has_yielded);
+        drop(release);
+        let explained = if let Some(done) = at_once { done } else { explained.await };
+        assert_eq!(explained.unwrap().0.outcome, Outcome::Block);
     }
 }
 

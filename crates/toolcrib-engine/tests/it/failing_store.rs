@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 use toolcrib_engine::Decision::AllowOnce;
+use toolcrib_engine::Request;
 use toolcrib_engine::{CallError, ResolveError, Status};
+use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
+use toolcrib_shares::Scheduler;
 
 use crate::fixture::{Policy, TestGate, pending, refusal, resolution, result, settle};
 use crate::store::Health;
@@ -59,9 +62,11 @@ async fn reads_stop_sooner_when_too_many_records_wait_and_none_of_theirs_is_lost
             break refused.to_string();
         }
     };
-    assert!(refused.contains("16384 records are waiting to be written"), "{refused}");
-    // The writer holds those that it has already taken from the queue.
-    assert!((16_384..=2 * 16_384).contains(&test.runs()), "{}", test.runs());
+    assert!(refused.contains("too many records are waiting to be written"), "{refused}");
+    assert_eq!(test.runs(), 8192);
+    let (gate, read) = (test.gate.clone(), Request::new("bob", "mail.read", Json::EMPTY_OBJECT));
+    let other = Scheduler::default().job("bob".into());
+    other.run(async move { gate.call(&read).await }).await.unwrap();
     test.store.set(Health::Up);
     assert_eq!(test.statuses().await, vec![Status::Ok; test.runs()]);
 }

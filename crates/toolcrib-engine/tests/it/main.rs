@@ -12,3 +12,4 @@ mod limits;
 mod mask;
 mod store;
 mod subjects;
+mod views;

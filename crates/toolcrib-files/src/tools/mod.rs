@@ -13,20 +13,21 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{
     ClearedCall, Description, Mask, Output, Preview, SourceError, ToolSpec, TypedTool,
 };
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
+use toolcrib_shares::{Pool, caller};
 
 use crate::boundary::{Intent, ResolvedPath, Root, RootAccess};
 use crate::change::lock_name;
 use crate::error::FileError;
 
 /// Calls that one source works on at once. The rest wait, within their timeout.
-const MAX_CONCURRENT: usize = 8;
+const MAX_CONCURRENT: usize = 16;
+const MAX_CONCURRENT_PER_CALLER: usize = 4;
 
 /// A tool's arguments, and what it does with them once their path is resolved. Blocks.
 trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
@@ -52,27 +53,29 @@ trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
 }
 
 pub(crate) fn specs(root: Root) -> Vec<ToolSpec> {
-    let source = (Arc::new(root), Arc::new(Semaphore::new(MAX_CONCURRENT)));
+    let (root, slots) = (Arc::new(root), Pool::new(MAX_CONCURRENT, MAX_CONCURRENT_PER_CALLER));
     vec![
-        Tool::<read::ReadFile>::spec(source.clone()),
-        Tool::<list::ListFiles>::spec(source.clone()),
-        Tool::<search::SearchFiles>::spec(source.clone()),
-        Tool::<write::WriteFile>::spec(source.clone()),
-        Tool::<edit::EditFile>::spec(source),
+        Tool::<read::ReadFile>::spec(&root, &slots),
+        Tool::<list::ListFiles>::spec(&root, &slots),
+        // A search keeps a core busy, and must not make its own caller's reads wait either.
+        Tool::<search::SearchFiles>::spec(&root, &Pool::of_cores()),
+        Tool::<write::WriteFile>::spec(&root, &slots),
+        Tool::<edit::EditFile>::spec(&root, &slots),
     ]
 }
 
 struct Tool<O> {
     root: Arc<Root>,
-    workers: Arc<Semaphore>,
+    slots: Pool,
     operation: PhantomData<fn(O)>,
 }
 
 impl<O: FileTool> Tool<O> {
     const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
 
-    fn spec((root, workers): (Arc<Root>, Arc<Semaphore>)) -> ToolSpec {
-        let mut spec = ToolSpec::typed(Self { root, workers, operation: PhantomData });
+    fn spec(root: &Arc<Root>, slots: &Pool) -> ToolSpec {
+        let (root, slots) = (root.clone(), slots.clone());
+        let mut spec = ToolSpec::typed(Self { root, slots, operation: PhantomData });
         if let Some((definition, schema)) = spec.definition.object().zip(O::output_schema()) {
             spec.definition = definition.with("outputSchema", schema).into();
         }
@@ -96,7 +99,7 @@ impl<O: FileTool> Tool<O> {
         operation: O,
         work: impl FnOnce(&O, &ResolvedPath<'_>) -> Result<T, FileError> + Send + 'static,
     ) -> Result<T, SourceError> {
-        let permit = self.workers.clone().acquire_owned().await;
+        let permit = self.slots.take(&caller(), 1).await;
         let root = self.root.clone();
         let cancelled = CancellationToken::new();
         let _cancel_on_drop = cancelled.clone().drop_guard();
@@ -198,9 +201,9 @@ mod tests {
     #[tokio::test]
     async fn dropping_a_call_tells_its_work_to_stop() {
         let folder = tempfile::tempdir().unwrap();
-        let workers = Arc::new(Semaphore::new(1));
+        let slots = Pool::new(1, 1);
         let root = Arc::new(Root::plain(folder.path()));
-        let operation = Tool::<ReadFile> { root, workers: workers.clone(), operation: PhantomData };
+        let operation = Tool::<ReadFile> { root, slots: slots.clone(), operation: PhantomData };
         let ((start, started), (resume, resumed)) = (oneshot::channel(), oneshot::channel());
         let (report, reported) = oneshot::channel();
         let call = operation.with_resolved(
@@ -216,9 +219,9 @@ mod tests {
             _ = call => panic!("the call cannot end yet"),
             was_wanted = started => assert!(was_wanted.unwrap()),
         }
-        assert_eq!(workers.available_permits(), 0);
+        assert!(slots.try_take(&caller(), 1).is_none());
         resume.send(()).unwrap();
         assert!(!reported.await.unwrap());
-        drop(workers.acquire().await);
+        drop(slots.take(&caller(), 1).await);
     }
 }

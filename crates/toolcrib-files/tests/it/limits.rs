@@ -109,9 +109,13 @@ async fn hard_links_are_known_for_10000_entries_of_a_hidden_folder() {
     assert_eq!(files.read("alias").await.unwrap(), "secret");
 }
 
-/// Each call at work has a thread, and none of these gets past its start until all are counted.
 #[test]
-fn a_source_works_on_8_calls_at_once() {
+fn a_source_works_on_4_calls_of_a_caller_and_16_in_all() {
+    assert_eq!([1, 2, 20].map(calls_at_work), [4, 8, 16]);
+}
+
+/// Each call at work has a thread, and none of these gets past its start until all are counted.
+fn calls_at_work(callers: usize) -> usize {
     let (threads, released) = (Arc::<AtomicUsize>::default(), Arc::<OnceLock<()>>::default());
     let (counted, awaited) = (threads.clone(), released.clone());
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -124,11 +128,18 @@ fn a_source_works_on_8_calls_at_once() {
         .unwrap();
     runtime.block_on(async {
         let files = Fixture::new(&[("a", "")]);
-        for _ in 0..9 {
-            assert!(files.preview("read_file", json!({"path": "a"})).now_or_never().is_none());
+        let (files, scheduler) = (Arc::new(files), toolcrib_shares::Scheduler::default());
+        for caller in 0..callers {
+            for _ in 0..9 {
+                let files = files.clone();
+                let read = async move { files.preview("read_file", json!({"path": "a"})).await };
+                assert!(
+                    scheduler.job(caller.to_string().into()).run(read).now_or_never().is_none()
+                );
+            }
         }
     });
     released.set(()).unwrap();
     drop(runtime);
-    assert_eq!(threads.load(Ordering::SeqCst), 8);
+    threads.load(Ordering::SeqCst)
 }

@@ -242,7 +242,7 @@ async fn changed(
     // The built-ins can be granted even while the store is broken.
     let built_in = Toolsets::default();
     let needs_store = added.iter().any(|name| built_in.find(name).is_none());
-    let sets = if needs_store { edit.toolsets().await?.value } else { built_in };
+    let sets = if needs_store { edit.toolsets().await?.value } else { built_in.into() };
     check_references(&added, &sets)?;
     settings::set_entry(edit, config, "clients", name, old, new, &[]).await
 }

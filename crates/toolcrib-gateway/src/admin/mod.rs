@@ -95,11 +95,14 @@ pub async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> R
     // Recovery from a damaged database starts with a stop, which that database cannot record.
     let is_recovery = method.name == <status::Stop as Call>::METHOD
         && context.gateway.database.damage().is_some();
+    // Most methods go through all tools, clients or rules.
+    let job =
+        context.gateway.scheduler.job(format!("operator:{}", context.operator.name).into()).heavy();
     if !method.changes || is_recovery {
-        return work.await;
+        return job.run(work).await;
     }
     // In a task of its own, so that an operator who hangs up cannot leave a change half made.
-    let change = tokio::spawn(recorded(context.clone(), method, params, work));
+    let change = tokio::spawn(job.run(recorded(context.clone(), method, params, work)));
     change.await.map_err(|error| AdminError::new(Code::InternalError, error.to_string()))?
 }
 

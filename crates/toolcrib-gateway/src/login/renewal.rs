@@ -93,7 +93,7 @@ impl Renewer {
         lock: OwnedMutexGuard<()>,
     ) -> JoinHandle<Result<(), String>> {
         let (renewer, tasks) = (self.clone(), gateway.tasks().clone());
-        tasks.spawn(async move {
+        tasks.spawn(toolcrib_shares::inherit(async move {
             let _lock = lock;
             let Err(GrantError { problem, is_final }) =
                 login.renew(gateway.live_definitions()).await
@@ -108,7 +108,7 @@ impl Renewer {
             };
             tracing::warn!("source `{}`: {cause}", login.source);
             Err(renewer.start_cooldown(cause))
-        })
+        }))
     }
 }
 

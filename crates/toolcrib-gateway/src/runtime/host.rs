@@ -9,6 +9,7 @@ use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
 use toolcrib_state::definitions::{Consumer, Definitions, LiveDefinitions};
 
+use super::list_changes::Offer;
 use super::workflows::{self, Linked};
 use super::{Gateway, Notice, Setup, Topic, notice};
 use crate::login::{Login, LoginHost, Renewer};
@@ -26,25 +27,27 @@ impl Host for Gateway {
     }
 
     fn build(&self, setup: &Setup, tools: Catalog) -> (Snapshot, Arc<Linked>) {
-        let (catalog, linked) = workflows::join(self, tools, setup);
+        let before = self.in_force();
+        let (catalog, linked) = workflows::join(self, tools, setup, &before.derived);
         let config = &setup.definitions.config;
-        let snapshot =
-            Snapshot::new(catalog, setup.clients.clone(), config.rules.clone(), setup.mask.clone())
-                .with_limits(config.limits.clone())
-                .with_approvals(setup.approvals)
-                .with_home(setup.own_home.clone());
-        (snapshot, Arc::new(linked))
+        let snapshot = (before.snapshot)
+            .followed_by(catalog, setup.clients.clone(), config.rules.clone(), setup.mask.clone())
+            .with_limits(config.limits.clone())
+            .with_approvals(setup.approvals)
+            .with_home(setup.own_home.clone());
+        (snapshot, linked)
     }
 
     fn published(&self, before: &InForce<Self>, after: &InForce<Self>) {
         if self.notices.receiver_count() == 0 {
             return;
         }
+        let connected = self.connected_clients.get().map(|find| find()).unwrap_or_default();
         for kind in ListKind::ALL {
-            let names = after.snapshot.clients().map(|access| &access.client.name);
-            let clients = names.filter(|name| {
-                let was = before.setup.list_signature(kind, name, &before.snapshot);
-                was.is_some() && was != after.setup.list_signature(kind, name, &after.snapshot)
+            let clients = connected.iter().filter(|name| {
+                let now = Offer::of(after, name);
+                Offer::of(before, name)
+                    .is_some_and(|was| now.is_none_or(|now| now.differs_from(&was, kind)))
             });
             self.announce(Notice::ListsChanged(kind, clients.cloned().collect()));
         }

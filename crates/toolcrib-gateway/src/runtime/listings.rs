@@ -4,29 +4,35 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use toolcrib_engine::{Mode, Naming, Problem, Snapshot};
-use toolcrib_mcp::ListKind;
-use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
+use toolcrib_engine::{Mode, Naming, Problem};
+use toolcrib_policy::{Client, Grant, Selection, Toolset};
 use toolcrib_serve::{ClientListing, EnabledToolsets, Exposure, Toolset as ListedToolset};
 use toolcrib_state::config::{ALL, ClientSpec, Separator};
 use toolcrib_state::definitions::Definitions;
 
 use super::Setup;
 
-/// By client, with the toolsets that it has enabled outside any session.
-pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<EnabledToolsets>)>;
+pub(crate) struct Listings {
+    /// By client, with the toolsets that it has enabled outside any session.
+    pub clients: HashMap<Arc<str>, (Arc<ClientListing>, Arc<EnabledToolsets>)>,
+    /// By id. One that stays the same is kept, which lets the views of its holders be kept too.
+    toolsets: ListedToolsets,
+}
+
+type ListedToolsets = IndexMap<String, Arc<ListedToolset>>;
 
 /// Builds each client's grant and listing. Toolsets that were enabled `before` stay enabled.
 pub(super) fn build(
     definitions: &Definitions,
     before: Option<&Setup>,
     problems: &mut Vec<Problem>,
-) -> (Vec<(Client, Naming)>, ClientListings) {
-    let mut reader = Reader::new(definitions, problems);
+) -> (Vec<(Client, Naming)>, Listings) {
+    let toolsets = listed_toolsets(definitions, before);
+    let mut reader = Reader::new(definitions, &toolsets, problems);
     let entry = |(name, spec): (&String, &ClientSpec)| {
         let (grant, listing) = reader.read(name, spec);
         let name = Arc::<str>::from(name.as_str());
-        let before = before.and_then(|before| before.listings.get(&name));
+        let before = before.and_then(|before| before.listings.clients.get(&name));
         let active = before.map(|(_, active)| active.clone()).unwrap_or_default();
         let client = Client::new(name.clone(), grant, spec.approval.unwrap_or_default());
         let naming = Naming {
@@ -35,7 +41,9 @@ pub(super) fn build(
         };
         ((client, naming), (name, (Arc::new(listing), active)))
     };
-    definitions.config.spec.clients.iter().map(entry).unzip()
+    let (grants, clients) = definitions.config.spec.clients.iter().map(entry).unzip();
+    drop(reader);
+    (grants, Listings { clients, toolsets })
 }
 
 /// What `clients` would be granted under the toolsets in `definitions`.
@@ -43,16 +51,9 @@ pub fn grants(
     definitions: &Definitions,
     clients: &IndexMap<String, ClientSpec>,
 ) -> IndexMap<String, Grant> {
-    let mut problems = Vec::new();
-    let mut reader = Reader::new(definitions, &mut problems);
+    let (toolsets, mut problems) = (listed_toolsets(definitions, None), Vec::new());
+    let mut reader = Reader::new(definitions, &toolsets, &mut problems);
     clients.iter().map(|(name, spec)| (name.clone(), reader.read(name, spec).0)).collect()
-}
-
-#[derive(PartialEq)]
-pub(super) enum ListSignature {
-    Tools(Mode, Vec<u64>),
-    /// The stand-ins that it holds. Changes within a source are announced by that source.
-    Contents(Vec<ToolId>),
 }
 
 impl Setup {
@@ -62,38 +63,18 @@ impl Setup {
         let Some((known, _)) = found else { return Vec::new() };
         known.grant.key().unwrap_or_else(|| vec![ALL.into()])
     }
+}
 
-    /// Changes whenever `client`'s list under `snapshot` may have changed.
-    pub(super) fn list_signature(
-        &self,
-        kind: ListKind,
-        client: &str,
-        snapshot: &Snapshot,
-    ) -> Option<ListSignature> {
-        let ((listing, _), access) = self.listings.get(client).zip(snapshot.access(client))?;
-        let contents = |name| {
-            ListSignature::Contents(
-                access.view.stand_ins(name).map(|tool| tool.id().clone()).collect(),
-            )
-        };
-        let signatures = match (kind, listing.mode) {
-            (ListKind::Prompts, _) => return Some(contents(ToolId::PROMPTS)),
-            (ListKind::Resources, _) => return Some(contents(ToolId::RESOURCES)),
-            (ListKind::Tools, Mode::Search) => Vec::new(),
-            (ListKind::Tools, Mode::Static) => vec![access.view.signature()],
-            // A session may have any of its toolsets enabled, up to the limit.
-            (ListKind::Tools, Mode::Dynamic) => {
-                let blocks = snapshot.blocks_on(&access.client.name);
-                let each = listing.toolsets.iter().map(|listed| {
-                    let grant = Grant::Toolsets(vec![listed.selection.clone()]);
-                    snapshot.view(grant, Naming::default(), &blocks).signature()
-                });
-                each.chain([access.view.signature(), listing.exposure.active_limit() as u64])
-                    .collect()
-            }
-        };
-        Some(ListSignature::Tools(listing.mode, signatures))
-    }
+fn listed_toolsets(definitions: &Definitions, before: Option<&Setup>) -> ListedToolsets {
+    let earlier = before.into_iter().flat_map(|before| {
+        before.definitions.toolsets.all().zip(before.listings.toolsets.values())
+    });
+    let earlier: HashMap<_, _> = earlier.map(|(set, listed)| (&set.id, (set, listed))).collect();
+    let listed = |set: &Toolset| match earlier.get(&set.id) {
+        Some((same, listed)) if *same == set => Arc::clone(listed),
+        _ => Arc::new(to_listed(set)),
+    };
+    definitions.toolsets.all().map(|set| (set.id.clone(), listed(set))).collect()
 }
 
 fn to_listed(set: &Toolset) -> ListedToolset {
@@ -108,15 +89,20 @@ fn to_listed(set: &Toolset) -> ListedToolset {
 
 struct Reader<'a> {
     definitions: &'a Definitions,
-    toolsets: IndexMap<&'a str, Arc<ListedToolset>>,
+    toolsets: &'a ListedToolsets,
+    find: Finder<'a>,
     problems: &'a mut Vec<Problem>,
 }
 
+type Finder<'a> = Box<dyn Fn(&str) -> Option<&'a Toolset> + 'a>;
+
 impl<'a> Reader<'a> {
-    fn new(definitions: &'a Definitions, problems: &'a mut Vec<Problem>) -> Self {
-        let toolsets =
-            definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(to_listed(set))));
-        Self { definitions, toolsets: toolsets.collect(), problems }
+    fn new(
+        definitions: &'a Definitions,
+        toolsets: &'a ListedToolsets,
+        problems: &'a mut Vec<Problem>,
+    ) -> Self {
+        Self { definitions, toolsets, find: Box::new(definitions.toolsets.finder()), problems }
     }
 
     fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, ClientListing) {
@@ -138,10 +124,9 @@ impl<'a> Reader<'a> {
             granted.clear();
         }
         // Nor must `ALL`, through the built-in toolsets, which reach into every source.
-        let toolsets = &self.definitions.toolsets;
-        let is_built_in = |id: &String| toolsets.get(id).is_some_and(|set| set.is_built_in);
+        let is_built_in = |id: &String| (self.find)(id).is_some_and(|set| set.is_built_in);
         if spec.allowlist.is_none() && !denied.iter().all(is_built_in) {
-            let named = || spec.granted().iter().filter_map(|reference| toolsets.find(reference));
+            let named = || spec.granted().iter().filter_map(|reference| (self.find)(reference));
             granted.retain(|id| !is_built_in(id) || named().any(|set| set.id == *id));
         }
         let max_active = spec.max_active_toolsets;
@@ -157,8 +142,8 @@ impl<'a> Reader<'a> {
         let mut ids = Vec::new();
         for reference in references {
             if reference == ALL {
-                ids.extend(self.toolsets.keys().map(|&id| id.to_owned()));
-            } else if let Some(set) = toolsets.find(reference) {
+                ids.extend(self.toolsets.keys().cloned());
+            } else if let Some(set) = (self.find)(reference) {
                 ids.push(set.id.clone());
             } else {
                 let message = match key {

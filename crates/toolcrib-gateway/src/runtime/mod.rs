@@ -4,6 +4,7 @@
 mod candidate;
 mod host;
 pub mod links;
+mod list_changes;
 mod listings;
 pub mod maintenance;
 mod node;
@@ -16,6 +17,7 @@ mod setup;
 mod shapes;
 pub mod workflows;
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) use candidate::Candidate;
@@ -27,6 +29,7 @@ pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Gate, Problem, StoreError};
+use toolcrib_shares::Scheduler;
 use toolcrib_sources::{InForce, Publisher, Sources};
 use toolcrib_state::backends::{self, Opened};
 use toolcrib_state::database::Database;
@@ -39,6 +42,8 @@ use crate::auth::Sessions;
 /// A listener that falls further behind than this is told that it has.
 const NOTICE_BACKLOG: usize = 1024;
 
+type ClientFinder = Box<dyn Fn() -> HashSet<Arc<str>> + Send + Sync>;
+
 pub struct Gateway {
     pub home: Home,
     pub database: Database,
@@ -50,6 +55,10 @@ pub struct Gateway {
     pub(crate) sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
+    /// Finds the clients that can be told of a change, once it listens. Only their lists are compared.
+    pub(crate) connected_clients: OnceLock<ClientFinder>,
+    /// For operators and for its own upkeep, neither of which waits behind an agent.
+    pub(crate) scheduler: Scheduler,
     run_context: Arc<RunContext>,
     publisher: Publisher<Self>,
     notices: broadcast::Sender<Notice>,
@@ -68,7 +77,7 @@ impl Gateway {
         let gateway = Self::new(opened).await?;
         if let Some(store) = shared {
             gateway.gate.audit().confirm_current(tokio::time::Instant::now());
-            tokio::spawn(node::follow_nodes(gateway.clone(), store));
+            node::follow_nodes(&gateway, &store);
         }
         Ok(gateway)
     }
@@ -92,6 +101,8 @@ impl Gateway {
                 stop_requested: CancellationToken::new(),
                 sessions,
                 local_url: OnceLock::new(),
+                connected_clients: OnceLock::new(),
+                scheduler: Scheduler::default(),
                 publisher,
                 notices: broadcast::Sender::new(NOTICE_BACKLOG),
             }

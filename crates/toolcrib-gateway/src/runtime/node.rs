@@ -1,18 +1,66 @@
 //! A gateway as one of several nodes: how it keeps up with the others.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
-use toolcrib_engine::{Event, Pins, Problem, TokenHash};
+use tokio::time::sleep;
+use toolcrib_engine::{Event, Pins, Problem, RateLimits, TokenHash};
 use toolcrib_sources::Supervisor;
 use toolcrib_state::database::postgres::{Heartbeat, Notification, Postgres};
 
 use super::Gateway;
 
+/// The least time between two reports of what the rate limits have counted.
+const REPORT_INTERVAL: Duration = Duration::from_millis(10);
+
 /// For a node that serves. It runs until the process ends, since calls in flight outlast
 /// maintenance.
-pub(super) async fn follow_nodes(gateway: Arc<Gateway>, store: Arc<Postgres>) {
-    tokio::join!(follow_revisions(&gateway, &store), relay_notifications(&gateway, &store));
+pub(super) fn follow_nodes(gateway: &Arc<Gateway>, store: &Arc<Postgres>) {
+    gateway.gate.rate_limits().keep_reports();
+    let own = || (gateway.clone(), store.clone());
+    let job = gateway.scheduler.job("nodes".into());
+    let (gateway, store) = own();
+    tokio::spawn(job.run(async move {
+        tokio::join!(follow_revisions(&gateway, &store), relay_notifications(&gateway, &store))
+    }));
+    let (gateway, store) = own();
+    tokio::spawn(async move {
+        let limits = gateway.gate.rate_limits();
+        tokio::join!(report_counts(limits, &store), follow_counts(limits, &store))
+    });
+}
+
+/// What cannot be reported counts on this node alone.
+async fn report_counts(limits: &RateLimits, store: &Postgres) {
+    loop {
+        let _ = store.report_counts(&limits.unreported().await).await;
+        sleep(REPORT_INTERVAL).await;
+    }
+}
+
+async fn follow_counts(limits: &RateLimits, store: &Postgres) {
+    let (mut counts, mut beats) = (store.counts(), store.heartbeats());
+    // The connection since which no count has been missed.
+    let mut complete = None;
+    loop {
+        let connection = beats.borrow_and_update().map(|beat| beat.connection);
+        if complete != connection
+            && let Ok(totals) = store.total_counts().await
+        {
+            // The totals include these, or nearly all of them.
+            counts = counts.resubscribe();
+            limits.raise_to(&totals);
+            complete = connection;
+        }
+        tokio::select! {
+            count = counts.recv() => match count {
+                Ok(count) => limits.add(count),
+                Err(_) => complete = None,
+            },
+            _ = beats.changed() => {}
+        }
+    }
 }
 
 async fn follow_revisions(gateway: &Gateway, store: &Postgres) {

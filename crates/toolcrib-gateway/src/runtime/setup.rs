@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use http::HeaderMap;
 use indexmap::IndexMap;
-use toolcrib_engine::{ApprovalSettings, GatewayHome, Mask, Naming, Problem, TokenHash, parse_url};
+use toolcrib_engine::{
+    ApprovalSettings, GatewayHome, Mask, Naming, Problem, TokenHash, digest, parse_url,
+};
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
 use toolcrib_sources::Plan;
@@ -16,7 +18,7 @@ use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
 use toolcrib_state::tokens::Role;
 
-use super::listings::{self, ClientListings};
+use super::listings::{self, Listings};
 use super::plans;
 use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Operator, Sessions, TokenIndex};
@@ -27,7 +29,7 @@ const MIN_MASKED_LINE_BYTES: usize = 32;
 
 pub struct Setup {
     pub definitions: Arc<Definitions>,
-    pub(crate) listings: ClientListings,
+    pub(crate) listings: Listings,
     pub(crate) tokens: TokenIndex,
     pub identity: Option<Arc<Identity>>,
     pub host_check: HostCheck,
@@ -37,6 +39,8 @@ pub struct Setup {
     pub(super) plans: Vec<Arc<Plan>>,
     pub(super) approvals: ApprovalSettings,
     pub(super) mask: Arc<Mask>,
+    /// Of what `mask` hides. Building a mask is slow, so one that stays the same is kept.
+    mask_digest: String,
     pub(super) own_home: Arc<GatewayHome>,
     /// The problems that can be found without starting a source.
     pub(super) problems: Vec<Problem>,
@@ -97,8 +101,14 @@ impl Setup {
         let secrets = secrets.chain(&definitions.store_credentials);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
         let lines = lines.filter(|line| line.len() >= MIN_MASKED_LINE_BYTES);
-        let mask = Mask::new(secrets.map(String::as_str).chain(lines))
-            .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
+        let hidden: Vec<_> = secrets.map(String::as_str).chain(lines).collect();
+        let mask_digest = digest(&hidden);
+        let mask = match before.filter(|before| before.mask_digest == mask_digest) {
+            Some(before) => before.mask.clone(),
+            None => Mask::new(hidden)
+                .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?
+                .into(),
+        };
 
         let (written, default) = (&config.spec.approvals, ApprovalSettings::default());
         let approvals = ApprovalSettings {
@@ -124,7 +134,8 @@ impl Setup {
             clients,
             plans,
             approvals,
-            mask: Arc::new(mask),
+            mask,
+            mask_digest,
             problems,
         })
     }

@@ -84,7 +84,12 @@ impl Agent for ConfiguredAgent {
 
     fn listing(&self) -> Arc<ClientListing> {
         let setup = self.gateway.setup();
-        setup.listings.get(&self.name).map(|(listing, _)| listing.clone()).unwrap_or_default()
+        setup
+            .listings
+            .clients
+            .get(&self.name)
+            .map(|(listing, _)| listing.clone())
+            .unwrap_or_default()
     }
 
     fn enabled_toolsets(&self) -> Arc<EnabledToolsets> {
@@ -92,7 +97,7 @@ impl Agent for ConfiguredAgent {
             return token.enabled.of(&self.principal);
         }
         let setup = self.gateway.setup();
-        setup.listings.get(&self.name).map(|(_, active)| active.clone()).unwrap_or_default()
+        setup.listings.clients.get(&self.name).map(|(_, active)| active.clone()).unwrap_or_default()
     }
 
     /// A toolset can draw on any source, and is usable without those that have failed.

@@ -30,6 +30,13 @@ pub fn serve(
     let metrics = Arc::new(Metrics::start(gateway.clone()));
     let state = AppState { gateway, metrics, started: Instant::now(), stopping: stopping.clone() };
     let server = Arc::new(Server::new(state, sealing_key, tracer, on_loopback));
+    let (weak, connected) = (Arc::downgrade(&server), &server.gateway.connected_clients);
+    connected.get_or_init(|| {
+        Box::new(move || {
+            let principals = weak.upgrade().map(|server| server.mcp.principals());
+            principals.iter().flatten().map(|principal| client_of(principal).into()).collect()
+        })
+    });
     async move {
         let gate = &server.gateway.gate;
         let serving = accept(ports, server.clone(), stopping.clone());

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
+use toolcrib_shares::{LARGE_BYTES, blocking, weigh};
 
 use super::RequestError;
 use super::inbound::Inbound;
@@ -85,7 +86,9 @@ impl DuplexLink {
         // If the streams have just ended, the answer says so.
         let _ = self.unwritten.send(id).await;
         let lost = |_| Err(Failure::Unavailable(RequestError::possibly_ran(CLOSED)));
-        answered.await.unwrap_or_else(lost)
+        let result = answered.await.unwrap_or_else(lost)?;
+        weigh(result.as_str().len()).await;
+        Ok(result)
     }
 
     /// Queues a notification ahead of all requests that are not yet written.
@@ -133,7 +136,15 @@ impl Shared {
         }
     }
 
-    pub(super) fn receive_text(&self, line: &Bytes) {
+    pub(super) async fn receive_text(self: &Arc<Self>, text: Bytes) {
+        if text.len() <= LARGE_BYTES {
+            return self.receive_now(&text);
+        }
+        let shared = self.clone();
+        blocking(move || shared.receive_now(&text)).await;
+    }
+
+    fn receive_now(&self, line: &Bytes) {
         let Some(messages) = Message::read_leniently(line) else {
             self.inbound.log(line);
             return self.fail_unreadable(Outline::of(line), "is not valid JSON");

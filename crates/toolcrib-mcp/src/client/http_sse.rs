@@ -1,6 +1,7 @@
 //! The HTTP+SSE transport of 2024: all that the server sends comes on one stream, whose first event
 //! says where to post to it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -55,10 +56,10 @@ impl HttpSse {
     }
 }
 
-async fn read(shared: &Shared, mut stream: MessageStream) -> String {
+async fn read(shared: &Arc<Shared>, mut stream: MessageStream) -> String {
     loop {
         match stream.next().await {
-            Ok(Some(text)) => shared.receive_text(&text),
+            Ok(Some(text)) => shared.receive_text(text).await,
             Ok(None) => return "the server closed its event stream".to_owned(),
             Err(cause) => return cause,
         }

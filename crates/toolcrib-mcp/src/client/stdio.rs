@@ -1,5 +1,6 @@
 //! The stdio transport: a message on each line of two pipes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -67,11 +68,11 @@ fn batch(first: Bytes, queue: &mut Queue) -> (Bytes, Option<Bytes>) {
     (lines.into(), None)
 }
 
-async fn read(shared: &Shared, reader: impl AsyncRead + Unpin) -> String {
+async fn read(shared: &Arc<Shared>, reader: impl AsyncRead + Unpin) -> String {
     let mut lines = Lines::new(reader, MAX_REPLY_BYTES);
     loop {
         match lines.next().await {
-            Ok(Some(Line::Text(line))) => shared.receive_text(&line),
+            Ok(Some(Line::Text(line))) => shared.receive_text(line).await,
             Ok(Some(Line::TooLong(outline))) => {
                 let fault = format!("is larger than {} MiB", MAX_REPLY_BYTES >> 20);
                 shared.inbound.log(format!("skipped a line that {fault}"));

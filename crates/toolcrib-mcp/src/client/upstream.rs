@@ -97,7 +97,7 @@ impl Upstream {
 
     /// Runs `work` for as long as the connection lasts.
     pub(super) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let ended = self.ended.clone();
+        let (ended, work) = (self.ended.clone(), toolcrib_shares::inherit(work));
         tokio::spawn(self.stop.token().clone().run_until_cancelled_owned(async move {
             tokio::select! {
                 () = work => {}

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::StatusCode;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, List};
 
 use super::response::{self, Response, Text};
 use super::{Reply, bridge};
@@ -25,24 +25,24 @@ impl Answer {
     pub(super) fn legacy(id: &Json, outcome: Result<Reply, RpcError>) -> Self {
         let text = outcome.and_then(|reply| match reply {
             Reply::Result(result) => Ok(match bridge::result_for_legacy(&result)? {
-                Some(bridged) => Text(bridged.between(&before_result(id), "}")),
-                None => Text(result.between(&before_result(id), "}")),
+                Some(bridged) => Text::from_iter(bridged.between(&before_result(id), "}")),
+                None => Text::from_iter(result.between(&before_result(id), "}")),
             }),
-            Reply::List { key, items } => Ok(list(id, key, items, Bytes::from_static(b"}}"))),
+            Reply::List { key, items } => Ok(list(id, key, &items, Bytes::from_static(b"}}"))),
         });
         Self::ok(text.unwrap_or_else(|error| message::failure(id, &error).into()))
     }
 
     pub(super) fn modern(id: &Json, outcome: Result<Reply, RpcError>, server_info: &Json) -> Self {
         let text = outcome.and_then(|reply| match reply {
-            Reply::Result(result) => Ok(Text(
+            Reply::Result(result) => Ok(Text::from_iter(
                 bridge::result_for_modern(&result, server_info)?.between(&before_result(id), "}"),
             )),
             Reply::List { key, items } => {
                 // What a caller may see can change with its very next request.
                 let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
                 let meta = format!(r#""_meta":{{"{}":{server_info}}}"#, meta::SERVER_INFO);
-                Ok(list(id, key, items, format!(",{hints},{meta}}}}}").into()))
+                Ok(list(id, key, &items, format!(",{hints},{meta}}}}}").into()))
             }
         });
         text.map_or_else(|error| Self::modern_failure(id, error), Self::ok)
@@ -62,7 +62,7 @@ impl Answer {
     }
 }
 
-fn list(id: &Json, key: &str, items: Json, tail: Bytes) -> Text {
+fn list(id: &Json, key: &str, items: &List, tail: Bytes) -> Text {
     let head = format!("{}{{{}:", before_result(id).concat(), Json::string(key));
-    Text([head.into(), items.into_bytes(), tail])
+    [head.into()].into_iter().chain(items.pieces()).chain([tail]).collect()
 }

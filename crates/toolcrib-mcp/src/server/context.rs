@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use http::StatusCode;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::Sink;
+use toolcrib_shares::{caller, inherit, paced};
 
 use super::answer::Answer;
 use super::conversation::{Conversation, Round};
@@ -15,7 +16,7 @@ use super::endpoint::Shared;
 use super::exchange::{self, Work};
 use super::outbox::Outbox;
 use super::parking::{Parking, RequestKey, RunningRequest};
-use super::response::{self, Rejection, Response};
+use super::response::{self, Rejection, Response, Text};
 use super::session_sink::SessionSink;
 use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, bridge, parse};
 use crate::message::{self, Invalid, Message};
@@ -45,7 +46,7 @@ impl<S: Service> Context<S> {
         // Only in the modern era does hanging up cancel a request.
         let detach_permits = (self.version.era() == Era::Legacy)
             .then(|| Arc::clone(&self.endpoint.0.detach_permits));
-        exchange::respond(Work::new(work(self), detach_permits), outbox, may_stream)
+        exchange::respond(Work::new(inherit(work(self)), detach_permits), outbox, may_stream)
     }
 
     pub(super) async fn batch(self, items: &[Json]) -> Result<Response, Rejection> {
@@ -68,12 +69,12 @@ impl<S: Service> Context<S> {
     async fn answer_all(self, messages: Vec<Result<Message, Invalid>>) -> Option<Answer> {
         let answers = messages.into_iter().map(|message| async {
             match message {
-                Ok(message) => Some(self.answer(message).await?.text.joined()),
-                Err(Invalid { id, error }) => Some(message::failure(&id, &error)),
+                Ok(message) => Some(self.answer(message).await?.text),
+                Err(Invalid { id, error }) => Some(message::failure(&id, &error).into()),
             }
         });
-        let answers: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
-        (!answers.is_empty()).then(|| Answer::ok(message::batch(&answers)))
+        let answers = join_all(answers).await.into_iter().flatten();
+        answers.reduce(Text::and).map(|answers| Answer::ok(answers.in_brackets()))
     }
 
     /// `None` for a message that takes no answer, and for a request that was cancelled.
@@ -82,16 +83,29 @@ impl<S: Service> Context<S> {
             self.handle_one_way(&message);
             return None;
         };
-        // Pinned in place, or this future would reserve space for it twice.
-        let outcome = pin!(self.dispatch(&id, method, params));
-        let outcome = match &self.session {
-            Some(session) => session.run(&id, outcome).await?,
-            None => outcome.await,
-        };
-        Some(match self.version.era() {
-            Era::Legacy => Answer::legacy(&id, outcome),
-            Era::Modern => Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller)),
-        })
+        let in_flight = &self.endpoint.0.bytes_in_flight;
+        // Pinned in place, or this future would reserve space for it several times.
+        let answer = pin!(async {
+            // A caller that leaves its responses unread gets no more.
+            let permit = in_flight.take(&caller(), 0).await;
+            let outcome = self.dispatch(&id, method, params).await;
+            let mut answer = match self.version.era() {
+                Era::Legacy => Answer::legacy(&id, outcome),
+                Era::Modern => {
+                    Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller))
+                }
+            };
+            answer.text.charge(permit);
+            answer
+        });
+        let answer = pin!(paced(answer));
+        match &self.session {
+            Some(session) => session
+                .run(&id, answer)
+                .await
+                .unwrap_or_else(|refusal| Some(Answer::legacy(&id, Err(refusal)))),
+            None => Some(answer.await),
+        }
     }
 
     async fn dispatch(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
@@ -162,7 +176,7 @@ impl<S: Service> Context<S> {
                 let caller = self.caller.clone();
                 let request = self.request(method, params, conversation.clone());
                 let work = async move { endpoint.0.service.handle(&caller, request).await };
-                return parking.run(RunningRequest::new(key, conversation, work)).await;
+                return parking.run(RunningRequest::new(key, conversation, inherit(work))).await;
             }
             conversation
         };

@@ -10,6 +10,7 @@ use http_body::Body;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use toolcrib_json::Json;
+use toolcrib_shares::{Caller, Pool, Scheduler, weigh};
 
 use super::listener::ChangeFeed;
 use super::parking::Parking;
@@ -17,7 +18,7 @@ use super::registry::{Registry, unknown_session};
 use super::relays::{Attachment, Relays};
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{ResponseBody, Service, Session, parse};
+use super::{ResponseBody, Service, Session, body, parse};
 use crate::{Era, ListKind, Relay, headers};
 
 /// The most legacy requests that keep running after their client has disconnected. Further ones are
@@ -32,6 +33,8 @@ pub(super) struct Shared<S> {
     pub(super) registry: Mutex<Registry>,
     pub(super) detach_permits: Arc<Semaphore>,
     pub(super) parking: Parking,
+    pub(super) bytes_in_flight: Pool,
+    scheduler: Scheduler,
     relays: Relays,
     server_info: OnceLock<Json>,
 }
@@ -49,6 +52,8 @@ impl<S: Service> Endpoint<S> {
             registry: Mutex::new(Registry::new()),
             detach_permits: Arc::new(Semaphore::new(MAX_DETACHED)),
             parking: Parking::default(),
+            bytes_in_flight: body::bytes_in_flight(),
+            scheduler: Scheduler::default(),
             relays: Relays::default(),
             server_info: OnceLock::new(),
         }))
@@ -67,16 +72,37 @@ impl<S: Service> Endpoint<S> {
         let (Parts { method, headers, .. }, body) = request.into_parts();
         async move {
             let outcome = match method {
-                Method::POST => match parse::read_body(&headers, body).await {
-                    Ok(body) => self.post(caller, &headers, body).await,
-                    Err(rejection) => Err(rejection),
-                },
+                Method::POST => {
+                    let principal = Caller::from(self.0.service.principal(&caller));
+                    let body = async {
+                        parse::check_content_type(&headers)?;
+                        body::read(&headers, body, &self.0.bytes_in_flight, &principal).await
+                    };
+                    match body.await {
+                        Ok(body) => {
+                            let work = self.clone().answer_post(caller, headers, body);
+                            return self.0.scheduler.job(principal).run(work).await;
+                        }
+                        Err(rejection) => Err(rejection),
+                    }
+                }
                 Method::GET => self.get(&caller, &headers),
                 Method::DELETE => self.delete(&caller, &headers),
                 _ => Err(post_only()),
             };
             outcome.unwrap_or_else(Rejection::into_response).into_http(headers)
         }
+    }
+
+    async fn answer_post(
+        self,
+        caller: S::Caller,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> http::Response<ResponseBody> {
+        weigh(body.len()).await;
+        let outcome = self.post(caller, &headers, body).await;
+        outcome.unwrap_or_else(Rejection::into_response).into_http(headers)
     }
 
     /// Tells the clients of `principal` that a list has changed. A legacy session without an open

@@ -28,10 +28,10 @@ pub(super) struct Work {
 
 impl Work {
     pub(super) fn new(
-        future: impl Future<Output = Option<Answer>> + Send + 'static,
+        future: BoxFuture<'static, Option<Answer>>,
         detach_permits: Option<Arc<Semaphore>>,
     ) -> Self {
-        Self { future: Some(future.boxed()), detach_permits }
+        Self { future: Some(future), detach_permits }
     }
 }
 

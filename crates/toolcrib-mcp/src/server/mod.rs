@@ -4,6 +4,7 @@
 //! It does not know who may connect: authentication, `Host` and `Origin` are checked before it.
 
 mod answer;
+mod body;
 mod bridge;
 mod changes;
 mod context;

@@ -49,6 +49,7 @@ impl Drop for RunningRequest {
 }
 
 /// Identifies a request. Only the same request from the same principal can resume it.
+#[derive(Clone)]
 pub(super) struct RequestKey {
     pub(super) principal: String,
     pub(super) method: String,
@@ -71,9 +72,9 @@ impl RunningRequest {
     pub(super) fn new(
         key: RequestKey,
         conversation: Arc<Conversation>,
-        work: impl Future<Output = Outcome> + Send + 'static,
+        work: BoxFuture<'static, Outcome>,
     ) -> Self {
-        Self { key, conversation, work: work.boxed(), is_spawned: false }
+        Self { key, conversation, work, is_spawned: false }
     }
 
     /// Gives the work a task of its own, so that its deadlines pass while nobody waits for it.
@@ -113,11 +114,9 @@ impl Parking {
     }
 
     pub(super) async fn resume(&self, state: &str, key: &RequestKey, round: Round) -> Outcome {
-        let parked = {
-            let mut table = self.0.lock();
-            let is_own = table.get(state).is_some_and(|parked| parked.running.key.matches(key));
-            is_own.then(|| table.remove(state)).flatten()
-        };
+        // Compared outside the lock, since the arguments can be large.
+        let own = self.0.lock().get(state).map(|parked| parked.running.key.clone());
+        let parked = own.filter(|own| own.matches(key)).and_then(|_| self.0.lock().remove(state));
         let Parked { running, .. } = parked.ok_or_else(|| {
             RpcError::invalid_params(
                 "`requestState` has expired, is spent or is not this request's. The request had \

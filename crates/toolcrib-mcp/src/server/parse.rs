@@ -1,51 +1,26 @@
-//! Reads a POST's body and works out which revision it speaks. Knows no session.
-
-use std::fmt::Display;
-use std::time::Duration;
+//! Parses a POST's body and works out which revision it speaks. Knows no session.
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, StatusCode};
-use http_body::Body;
 use strum::VariantArray;
-use toolcrib_http::{CollectError, collect};
 use toolcrib_json::{Json, Kind, Object};
 
 use super::response::Rejection;
-use crate::message::{MAX_DEPTH, MAX_REQUEST_BYTES, check_keys};
+use crate::message::{MAX_DEPTH, check_keys};
 use crate::protocol::{meta, meta_of};
 use crate::{Era, RpcError, Version, headers, method};
 
-/// How long a client may take to send a request's body.
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub(super) async fn read_body(
-    headers: &HeaderMap,
-    body: impl Body<Data = Bytes, Error: Display>,
-) -> Result<Json, Rejection> {
-    let too_large = || {
-        let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
-        Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
-    };
+pub(super) fn check_content_type(headers: &HeaderMap) -> Result<(), Rejection> {
     let content_type = headers.get(CONTENT_TYPE);
     if content_type.is_some_and(|value| !is_media_type(value.as_bytes(), headers::JSON)) {
         let why = "`Content-Type` must be application/json";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
-    let length = headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    if length > Some(MAX_REQUEST_BYTES) {
-        return Err(too_large());
-    }
-    let body = collect(Bytes::new(), body, MAX_REQUEST_BYTES);
-    let body = match tokio::time::timeout(BODY_TIMEOUT, body).await {
-        Ok(Ok(body)) => body,
-        Ok(Err(CollectError::TooLarge)) => return Err(too_large()),
-        Ok(Err(CollectError::Broken(cause))) => return Err(RpcError::not_json(cause).into()),
-        Err(_) => {
-            let why = format!("the request did not arrive within {BODY_TIMEOUT:?}");
-            return Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, why));
-        }
-    };
+    Ok(())
+}
+
+pub(super) fn json(body: Bytes) -> Result<Json, Rejection> {
     let json = Json::parse(body).map_err(RpcError::not_json)?;
     if json.is_deeper_than(MAX_DEPTH) {
         let why = format!("the request is nested deeper than {MAX_DEPTH}");

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use toolcrib_json::{Json, Object};
 
@@ -18,8 +19,9 @@ impl<S: Service> Endpoint<S> {
         &self,
         caller: S::Caller,
         headers: &HeaderMap,
-        body: Json,
+        body: Bytes,
     ) -> Result<Response, Rejection> {
+        let body = parse::json(body)?;
         if let Some(items) = body.items() {
             let stated = parse::header_version(headers)?;
             return Box::pin(self.context(caller, headers, stated)?.batch(&items)).await;

@@ -1,5 +1,6 @@
 //! HTTP responses: a whole JSON message, a stream of events, or a refusal.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -12,12 +13,15 @@ use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use toolcrib_json::Json;
+use toolcrib_shares::{LARGE_BYTES, Permit};
 
+use super::body::charged;
 use crate::message::{self, Invalid};
 use crate::{RpcError, headers};
 
 /// How often a quiet stream carries a comment, so that proxies and clients keep it open.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_JOINED_BYTES: usize = 32 << 10;
 
 /// A response, from whose fields the headers are derived.
 pub(super) struct Response {
@@ -55,19 +59,63 @@ impl Response {
     }
 }
 
-/// A message in three parts, so that a large middle one is never copied.
+/// A message in parts, so that the large ones are never copied.
 #[derive(Default)]
-pub(super) struct Text(pub(super) [Bytes; 3]);
+pub(super) struct Text(VecDeque<Bytes>);
 
 impl Text {
-    pub(super) fn joined(&self) -> Bytes {
-        self.0.concat().into()
+    /// This and `next`, as items of a batch.
+    pub(super) fn and(mut self, next: Self) -> Self {
+        self.0.extend([Bytes::from_static(b",")].into_iter().chain(next.0));
+        self
+    }
+
+    pub(super) fn in_brackets(mut self) -> Self {
+        self.0.push_front(Bytes::from_static(b"["));
+        self.0.push_back(Bytes::from_static(b"]"));
+        self
+    }
+
+    /// Counts a large text against `permit` until its last part has been sent.
+    pub(super) fn charge(&mut self, mut permit: Permit) {
+        let length = self.length();
+        if let Some(last) = self.0.back_mut().filter(|_| length > LARGE_BYTES) {
+            permit.resize(length);
+            *last = charged(std::mem::take(last), permit);
+        }
+    }
+
+    fn length(&self) -> usize {
+        self.0.iter().map(Bytes::len).sum()
+    }
+}
+
+/// Gives its frames. Small parts are joined, since each write costs more than copying them.
+impl Iterator for Text {
+    type Item = Bytes;
+
+    fn next(&mut self) -> Option<Bytes> {
+        let mut length = 0;
+        let fits = |part: &&Bytes| {
+            length += part.len();
+            length <= MAX_JOINED_BYTES
+        };
+        match self.0.iter().take_while(fits).count() {
+            0 | 1 => self.0.pop_front(),
+            count => Some(self.0.drain(..count).collect::<Vec<_>>().concat().into()),
+        }
+    }
+}
+
+impl FromIterator<Bytes> for Text {
+    fn from_iter<I: IntoIterator<Item = Bytes>>(parts: I) -> Self {
+        Self(parts.into_iter().filter(|part| !part.is_empty()).collect())
     }
 }
 
 impl From<Bytes> for Text {
     fn from(whole: Bytes) -> Self {
-        Self([whole, Bytes::new(), Bytes::new()])
+        Self::from_iter([whole])
     }
 }
 
@@ -88,23 +136,19 @@ impl Body for ResponseBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let next = match &mut self.0 {
-            Content::Whole(Text(parts)) => {
-                Poll::Ready(parts.iter_mut().find(|part| !part.is_empty()).map(std::mem::take))
-            }
+            Content::Whole(text) => Poll::Ready(text.next()),
             Content::Events(events) => events.poll_next_unpin(context),
         };
         next.map(|data| data.map(|data| Ok(Frame::data(data))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.size_hint().exact() == Some(0)
+        matches!(&self.0, Content::Whole(Text(parts)) if parts.is_empty())
     }
 
     fn size_hint(&self) -> SizeHint {
         match &self.0 {
-            Content::Whole(Text(parts)) => {
-                SizeHint::with_exact(parts.iter().map(|part| part.len() as u64).sum())
-            }
+            Content::Whole(text) => SizeHint::with_exact(text.length() as u64),
             Content::Events(_) => SizeHint::new(),
         }
     }
@@ -123,7 +167,7 @@ pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Res
     let events = stream::unfold(Box::pin(messages), async |mut messages| {
         let frames = match tokio::time::timeout(KEEP_ALIVE_INTERVAL, messages.next()).await {
             Ok(message) => event(message?),
-            Err(_quiet) => vec![COMMENT],
+            Err(_quiet) => COMMENT.into(),
         };
         Some((stream::iter(frames), messages))
     });
@@ -132,11 +176,10 @@ pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Res
     Response { status: StatusCode::OK, content: Content::Events(events.boxed()), session: None }
 }
 
-fn event(Text(parts): Text) -> Vec<Bytes> {
-    let mut frames = vec![Bytes::from_static(b"event: message\ndata: ")];
-    frames.extend(parts.into_iter().filter(|part| !part.is_empty()).map(message::single_line));
-    frames.push(Bytes::from_static(b"\n\n"));
-    frames
+fn event(text: Text) -> Text {
+    let parts = text.0.into_iter().map(message::single_line);
+    let start = Bytes::from_static(b"event: message\ndata: ");
+    [start].into_iter().chain(parts).chain([Bytes::from_static(b"\n\n")]).collect()
 }
 
 /// An HTTP request that is rejected before it reaches the service.
@@ -169,5 +212,19 @@ impl From<RpcError> for Rejection {
 impl From<Invalid> for Rejection {
     fn from(Invalid { id, error }: Invalid) -> Self {
         Self { status: StatusCode::BAD_REQUEST, id, error }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_parts_are_joined_and_a_large_one_is_not_copied() {
+        let large = Bytes::from(vec![b'x'; MAX_JOINED_BYTES + 1]);
+        let parts = ["a".into(), "b".into(), large.clone(), Bytes::new(), "c".into(), "d".into()];
+        let frames: Vec<_> = Text::from_iter(parts).collect();
+        assert_eq!(frames, ["ab".into(), large.clone(), Bytes::from("cd")]);
+        assert_eq!(frames[1].as_ptr(), large.as_ptr());
     }
 }

@@ -4,7 +4,7 @@ use std::future::ready;
 use std::sync::Arc;
 
 use http::HeaderMap;
-use toolcrib_json::{Json, Object};
+use toolcrib_json::{Json, List, Object};
 
 use super::{Changes, Session, Subscription};
 use crate::headers::HeaderList;
@@ -96,8 +96,8 @@ pub enum Reply {
     List {
         /// The result's member, such as `tools`.
         key: &'static str,
-        /// An array, which is sent without being read or copied.
-        items: Json,
+        /// Sent without being read.
+        items: List,
     },
 }
 

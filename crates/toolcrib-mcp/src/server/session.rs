@@ -140,15 +140,15 @@ impl Session {
     pub(super) async fn run<T>(
         &self,
         request_id: &Json,
-        work: impl Future<Output = Result<T, RpcError>>,
-    ) -> Option<Result<T, RpcError>> {
+        work: impl Future<Output = T>,
+    ) -> Result<Option<T>, RpcError> {
         let (abort, registration) = AbortHandle::new_pair();
         let entry = Arc::new(Running { request_id: request_id.clone(), abort });
         {
             let mut running = self.running.lock();
             if running.len() >= MAX_RUNNING {
                 let why = format!("this session already has {MAX_RUNNING} requests running");
-                return Some(Err(RpcError::invalid_request(why)));
+                return Err(RpcError::invalid_request(why));
             }
             running.push(Arc::clone(&entry));
         }
@@ -166,7 +166,7 @@ impl Session {
             // first.
             self.input_requests.abandon(request_id);
         }
-        outcome
+        Ok(outcome)
     }
 
     pub(super) fn cancel(&self, request_id: &Json) {

@@ -4,6 +4,7 @@ use std::io;
 
 use bytes::{Buf, Bytes};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use toolcrib_shares::Pacer;
 
 use super::{BOM, Outline};
 
@@ -19,11 +20,13 @@ pub(crate) enum Line {
 pub(crate) struct Lines<R> {
     reader: BufReader<R>,
     limit: usize,
+    pacer: Pacer,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub(crate) fn new(reader: R, limit: usize) -> Self {
-        Self { reader: BufReader::with_capacity(READ_BUFFER_BYTES, reader), limit }
+        let reader = BufReader::with_capacity(READ_BUFFER_BYTES, reader);
+        Self { reader, limit, pacer: Pacer::default() }
     }
 
     /// The next line that is not blank, or `None` at the end of input. Not cancel safe.
@@ -42,6 +45,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
             let used = part.len() + usize::from(line_end.is_some());
             self.reader.consume(used);
+            self.pacer.count(used).await;
 
             if line_end.is_none() && !input_ended {
                 continue;

@@ -10,6 +10,7 @@ use http::response::Parts;
 use http::{HeaderValue, Response};
 use toolcrib_http::{Body, Error};
 use toolcrib_json::Json;
+use toolcrib_shares::{Pacer, weigh};
 
 use super::BOM;
 use super::sse::{Decoder, TooLarge};
@@ -44,6 +45,7 @@ pub(crate) struct MessageStream {
     /// How many bytes were read in search of the next message.
     searched: usize,
     is_too_large: bool,
+    pacer: Pacer,
 }
 
 impl MessageStream {
@@ -58,6 +60,7 @@ impl MessageStream {
             prefix: Bytes::new(),
             searched: 0,
             is_too_large: false,
+            pacer: Pacer::default(),
         }
     }
 
@@ -68,6 +71,7 @@ impl MessageStream {
             self.skip_padding().await?;
             if matches!(self.unread.first(), Some(b'{' | b'[')) {
                 let text = self.read_as_json().await?;
+                weigh(text.len()).await;
                 if !has_event(&text) {
                     return Ok(Some(text));
                 }
@@ -78,6 +82,8 @@ impl MessageStream {
         loop {
             let decoded = self.decoder.decode(&mut self.unread);
             if let Some(data) = decoded.map_err(|TooLarge| self.too_large())? {
+                self.pacer.count(0).await;
+                weigh(data.len()).await;
                 return Ok(Some(data));
             }
             match self.chunk().await? {
@@ -153,7 +159,10 @@ impl MessageStream {
         let Some(body) = &mut self.body else { return Ok(None) };
         let chunk = body.chunk().await.map_err(|error| broken(&error))?;
         match &chunk {
-            Some(chunk) => self.searched += chunk.len(),
+            Some(chunk) => {
+                self.searched += chunk.len();
+                self.pacer.count(chunk.len()).await;
+            }
             None => self.body = None,
         }
         Ok(chunk)

@@ -65,15 +65,10 @@ fn a_legacy_definition_has_no_output_schema_but_an_object() {
 }
 
 #[tokio::test]
-async fn a_list_is_one_page_in_a_frame_of_its_own() {
+async fn a_list_is_one_page() {
     let test = TestEndpoint::new();
-    let mut legacy = test.send(Post::legacy("tools/list", "{}")).await;
-    let mut frames = Vec::new();
-    while let Some(frame) = legacy.body.frame().await {
-        frames.push(frame.unwrap().into_data().unwrap());
-    }
-    let expected = [r#"{"jsonrpc":"2.0","id":1,"result":{"tools":"#, &format!("[{TOOL}]"), "}}"];
-    assert_eq!(frames, expected);
+    let legacy = test.send(Post::legacy("tools/list", "{}")).await.text().await;
+    assert_eq!(legacy, format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"tools":[{TOOL}]}}}}"#));
 
     let modern = test.json(Post::modern("tools/list", json!({}))).await;
     let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;

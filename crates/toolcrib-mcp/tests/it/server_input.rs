@@ -153,3 +153,38 @@ async fn batches_exist_in_one_revision_and_are_bounded() {
     let later = test.open("ann", "2025-06-18").await;
     assert_eq!(test.send(batch.within(&later)).await.fault().await, (400, -32600));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_has_64_mib_of_large_requests_in_flight() {
+    let test = TestEndpoint::new();
+    let large = |name| {
+        let mut post = Post::legacy("tools/call", calling(name, &json!({})));
+        post.body.push_str(&" ".repeat((16 << 20) - post.body.len()));
+        post
+    };
+    let mut held = Vec::new();
+    for _ in 0..4 {
+        held.push(test.hang_up(large("hold")).await);
+    }
+    let (time, status) = timed(test.status(large("echo"))).await;
+    assert_eq!((time.as_secs(), status), (30, 429));
+    assert_eq!(test.status(large("echo").by("ben")).await, 200);
+    assert_eq!(test.status(Post::legacy("ping", "{}")).await, 200);
+    held.pop();
+    assert_eq!(test.status(large("echo")).await, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_with_over_64_mib_of_unread_responses_waits() {
+    let test = TestEndpoint::new();
+    let call = Post::legacy("tools/call", calling("fill", &json!({"bytes": 33 << 20})));
+    let ping = || Post::legacy("ping", "{}").header("accept", "application/json");
+    let first = test.send(call.clone()).await;
+    assert_eq!(test.status(ping()).await, 200);
+    let _second = test.send(call).await;
+    let mut waiting = Box::pin(test.status(ping()));
+    assert!(tokio::time::timeout(std::time::Duration::from_mins(1), &mut waiting).await.is_err());
+    assert_eq!(test.status(ping().by("ben")).await, 200);
+    first.text().await;
+    assert_eq!(waiting.await, 200);
+}

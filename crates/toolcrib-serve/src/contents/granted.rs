@@ -8,6 +8,7 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp::AgentSession;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, Outcome, ToolId};
+use toolcrib_shares::weigh;
 
 use crate::session::SessionFinder;
 
@@ -73,6 +74,7 @@ impl GrantedContents {
                 (Some(source), Recency::Cached) => source.cached_list(list, client, &self.session),
                 (None, _) => Arc::default(),
             };
+            weigh(listed.iter().map(|entry| entry.as_str().len()).sum()).await;
             let entry = |members: Object| {
                 let handle = members.text(list.id_key())?.into_owned();
                 Some(Entry { stand_in: stand_in.clone(), handle, members })

@@ -30,7 +30,7 @@ pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Reply, RpcError> {
             List::Prompts => prompts::list(&granted).await,
             _ => resources::list(&granted, list).await,
         };
-        return Ok(Reply::List { key: list.key(), items: Json::array(&shown) });
+        return Ok(Reply::List { key: list.key(), items: shown.into_iter().collect() });
     }
     let found = match asked {
         method::GET_PROMPT => prompts::find(&granted.await, params).await.map(|target| {

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toolcrib_engine::{Approver, Caller, ClientAccess, Snapshot, Tool};
-use toolcrib_json::Json;
+use toolcrib_json::{Json, List};
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::server::tool_for_legacy;
 use toolcrib_policy::Grant;
+use toolcrib_shares::weigh;
 
 use super::meta;
 use crate::agent::Agent;
@@ -71,12 +72,18 @@ impl<'a> Dynamic<'a> {
         Self { exchange, listing: &exchange.listing, active }
     }
 
+    /// For work that goes through the whole catalog.
+    pub(super) async fn for_listing(exchange: &'a Exchange<'a>) -> Self {
+        weigh(exchange.agent.gate().snapshot().catalog().bytes()).await;
+        Self::new(exchange)
+    }
+
     pub(super) fn into_caller(self) -> Arc<dyn Caller> {
         Arc::new(EnabledOnly { agent: self.exchange.agent.clone(), active: self.active })
     }
 
     /// The list for the model, and what is added to it for views.
-    pub(super) fn list(&self) -> (Json, Vec<Json>) {
+    pub(super) fn list(&self) -> List {
         let listed = if self.has_session() { self.active.list(self.listing) } else { Vec::new() };
         let mut own = self.definitions(&listed);
         let is_listed =
@@ -91,7 +98,7 @@ impl<'a> Dynamic<'a> {
                 !meta::is_meta_tool(self.listing.mode, &name(tool).unwrap_or_default())
             });
         }
-        (Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own)), for_views)
+        meta::DYNAMIC_TOOLS.iter().cloned().chain(own).chain(for_views).collect()
     }
 
     /// Loads no module, so a toolset that has some may have more tools than it names.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use toolcrib_engine::{CallError, ClientAccess, Mode, Output};
-use toolcrib_json::{Json, Kind};
+use toolcrib_json::{Json, Kind, List};
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::server::tool_for_legacy;
 
@@ -20,7 +20,7 @@ pub(crate) use self::instructions::instructions;
 use crate::agent::tool_outcome;
 use crate::exchange::Exchange;
 
-pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
+pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<List, RpcError> {
     exchange.expect_first_page()?;
     if exchange.agent.is_folder_wanted()
         && let Some(folder) =
@@ -28,30 +28,27 @@ pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     {
         exchange.agent.lend_folder(folder).await;
     }
-    let (listed, mut added) = match exchange.listing.mode {
-        Mode::Search => (Json::array(meta::SEARCH_TOOLS.iter()), Vec::new()),
-        Mode::Dynamic => Dynamic::new(exchange).list(),
+    let mut list = match exchange.listing.mode {
+        Mode::Search => meta::SEARCH_TOOLS.iter().cloned().collect(),
+        Mode::Dynamic => Dynamic::for_listing(exchange).await.list(),
         Mode::Static => list_all(exchange).await?,
     };
-    added.extend(instructions::tool(exchange));
-    if added.is_empty() {
-        return Ok(listed);
-    }
-    Ok(Json::array(listed.items().unwrap_or_default().iter().chain(&added)))
+    list.extend(instructions::tool(exchange));
+    Ok(list)
 }
 
 /// The list for the model, and what is added to it for views.
-async fn list_all(exchange: &Exchange<'_>) -> Result<(Json, Vec<Json>), RpcError> {
+async fn list_all(exchange: &Exchange<'_>) -> Result<List, RpcError> {
     exchange.agent.prepare(&exchange.listing.toolsets).await;
     let Some(ClientAccess { view, .. }) = exchange.access() else {
-        return Ok((Json::array([]), Vec::new()));
+        return Ok(List::default());
     };
     if let Some(conflict) = exchange.listing.name_conflict(&view, &exchange.listing.toolsets) {
         return Err(RpcError::internal(conflict));
     }
-    let listed =
-        if exchange.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() };
-    Ok((listed.clone(), exchange.app_definitions(&view, |_| true)))
+    let mut list = view.list(exchange.is_legacy().then_some(tool_for_legacy)).await.clone();
+    list.extend(exchange.app_definitions(&view, |_| true));
+    Ok(list)
 }
 
 pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
@@ -152,16 +149,16 @@ async fn call_meta_tool(
     name: &str,
     arguments: &Json,
 ) -> Result<Json, RpcError> {
-    let dynamic = || Dynamic::new(exchange);
+    let dynamic = || Dynamic::for_listing(exchange);
     let answer = async {
         let key = || parse::<Named>(arguments).map(|named| named.name);
         Ok(Ok(match name {
             "search_tools" => search::run(exchange, parse(arguments)?).await,
-            "list_toolsets" => dynamic().list_toolsets().await,
-            "list_tools" => dynamic().list_tools(),
-            "describe_toolset" => dynamic().describe(&key()?).await?,
-            "enable_toolset" => dynamic().enable(&key()?).await?,
-            "disable_toolset" => dynamic().disable(&key()?)?,
+            "list_toolsets" => dynamic().await.list_toolsets().await,
+            "list_tools" => dynamic().await.list_tools(),
+            "describe_toolset" => dynamic().await.describe(&key()?).await?,
+            "enable_toolset" => dynamic().await.enable(&key()?).await?,
+            "disable_toolset" => dynamic().await.disable(&key()?)?,
             _ => return call_inner(exchange, parse(arguments)?).await,
         }))
     };

@@ -23,7 +23,7 @@ pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) 
     exchange.agent.prepare(&exchange.listing.toolsets).await;
     let access = exchange.access();
     // The first search of a view builds its index.
-    let tools: Vec<Json> = toolcrib_engine::blocking(move || {
+    let tools: Vec<Json> = toolcrib_shares::offload(move || {
         let Some(access) = access else { return Vec::new() };
         let found = access.view.search(&query, limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
         found.into_iter().map(|(name, tool)| access.view.definition(name, tool)).collect()

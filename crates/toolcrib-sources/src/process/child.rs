@@ -13,6 +13,7 @@ use tokio::process::{ChildStderr, Command};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
+use toolcrib_shares::Pacer;
 
 use super::output::ProcessOutput;
 use super::program::Program;
@@ -186,7 +187,7 @@ async fn log_stderr(
 ) {
     let mut errors = BufReader::new(errors);
     let mut line = Vec::new();
-    let mut continues = false;
+    let (mut continues, mut pacer) = (false, Pacer::default());
     while let Ok(1..) = (&mut errors).take(MAX_READ_BYTES).read_until(b'\n', &mut line).await {
         if !continues && !line.trim_ascii().is_empty() {
             let written = String::from_utf8_lossy(&line);
@@ -194,6 +195,7 @@ async fn log_stderr(
             last.lock().push(&written, &shown);
         }
         continues = !line.ends_with(b"\n");
+        pacer.count(line.len()).await;
         line.clear();
     }
 }

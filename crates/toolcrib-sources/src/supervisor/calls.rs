@@ -17,7 +17,7 @@ impl Source for Instances {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         let _permit = match self.limiter.try_acquire() {
             Some(permit) => permit,
-            None => Box::pin(self.limiter.queue(&call.client().name)).await?,
+            None => Box::pin(self.limiter.queue(&toolcrib_shares::caller())).await?,
         };
         let caller = caller_of(call.client());
         let context = call.context();

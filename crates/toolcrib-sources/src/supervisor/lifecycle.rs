@@ -38,8 +38,9 @@ impl Instance {
         if self.started.get().is_none() && self.health() == Health::Idle {
             self.started.get_or_init(|| {
                 self.set_health(Health::Starting);
-                let task = run(self.clone(), uses_cache);
-                self.context.environment.tasks.spawn(task);
+                let environment = &self.context.environment;
+                let job = environment.scheduler.job(self.plan().settings.name.as_str().into());
+                environment.tasks.spawn(job.heavy().run(run(self.clone(), uses_cache)));
                 Instant::now()
             });
         }

@@ -1,6 +1,6 @@
-//! Bounds the calls that one upstream has at once, so that no client can starve the others.
+//! Bounds the calls that one upstream has at once, so that no caller can starve the others.
 //!
-//! Most permits are shared. When those run out, clients queue for them in turn. Each client can
+//! Most permits are shared. When those run out, callers queue for them in turn. Each caller can
 //! also hold one reserved permit, so it gets through even if another's calls never end.
 
 use std::collections::HashMap;
@@ -16,12 +16,12 @@ const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct ConcurrencyLimiter {
     common: Arc<Semaphore>,
     reserved: Arc<Semaphore>,
-    /// The clients that wait, or hold a reserved permit.
-    client_queues: parking_lot::Mutex<HashMap<String, Weak<ClientQueue>>>,
+    /// The callers that wait, or hold a reserved permit.
+    caller_queues: parking_lot::Mutex<HashMap<String, Weak<CallerQueue>>>,
 }
 
-struct ClientQueue {
-    /// Only one of a client's calls queues at a time.
+struct CallerQueue {
+    /// Only one of a caller's calls queues at a time.
     queue: tokio::sync::Mutex<()>,
     reservation: Arc<Semaphore>,
 }
@@ -29,7 +29,7 @@ struct ClientQueue {
 /// Given back when dropped.
 pub(super) struct Permit {
     _permit: OwnedSemaphorePermit,
-    _reservation: Option<(OwnedSemaphorePermit, Arc<ClientQueue>)>,
+    _reservation: Option<(OwnedSemaphorePermit, Arc<CallerQueue>)>,
 }
 
 impl ConcurrencyLimiter {
@@ -38,7 +38,7 @@ impl ConcurrencyLimiter {
         Self {
             common: Arc::new(Semaphore::new(max - reserved)),
             reserved: Arc::new(Semaphore::new(reserved)),
-            client_queues: parking_lot::Mutex::default(),
+            caller_queues: parking_lot::Mutex::default(),
         }
     }
 
@@ -46,24 +46,24 @@ impl ConcurrencyLimiter {
         Some(Permit { _permit: self.common.clone().try_acquire_owned().ok()?, _reservation: None })
     }
 
-    pub(super) async fn queue(&self, client: &str) -> Result<Permit, SourceError> {
+    pub(super) async fn queue(&self, caller: &str) -> Result<Permit, SourceError> {
         let busy = || SourceError::NeverSent("it is busy with other calls; try again later".into());
-        let permit = tokio::time::timeout(QUEUE_TIMEOUT, self.acquire(client)).await;
+        let permit = tokio::time::timeout(QUEUE_TIMEOUT, self.acquire(caller)).await;
         permit.ok().flatten().ok_or_else(busy)
     }
 
-    async fn acquire(&self, client: &str) -> Option<Permit> {
-        let client_queue = self.client_queue(client);
+    async fn acquire(&self, caller: &str) -> Option<Permit> {
+        let caller_queue = self.caller_queue(caller);
         let common = async {
-            let _lock = client_queue.queue.lock().await;
+            let _lock = caller_queue.queue.lock().await;
             let permit = self.common.clone().acquire_owned().await.ok()?;
             Some(Permit { _permit: permit, _reservation: None })
         };
         let reserved = async {
-            let reservation = client_queue.reservation.clone().acquire_owned().await.ok()?;
+            let reservation = caller_queue.reservation.clone().acquire_owned().await.ok()?;
             Some(Permit {
                 _permit: self.reserved.clone().acquire_owned().await.ok()?,
-                _reservation: Some((reservation, client_queue.clone())),
+                _reservation: Some((reservation, caller_queue.clone())),
             })
         };
         tokio::select! {
@@ -73,16 +73,16 @@ impl ConcurrencyLimiter {
         }
     }
 
-    fn client_queue(&self, client: &str) -> Arc<ClientQueue> {
-        let mut client_queues = self.client_queues.lock();
-        client_queues.get(client).and_then(Weak::upgrade).unwrap_or_else(|| {
-            client_queues.retain(|_, client_queue| client_queue.strong_count() > 0);
-            let client_queue = Arc::new(ClientQueue {
+    fn caller_queue(&self, caller: &str) -> Arc<CallerQueue> {
+        let mut caller_queues = self.caller_queues.lock();
+        caller_queues.get(caller).and_then(Weak::upgrade).unwrap_or_else(|| {
+            caller_queues.retain(|_, caller_queue| caller_queue.strong_count() > 0);
+            let caller_queue = Arc::new(CallerQueue {
                 queue: tokio::sync::Mutex::default(),
                 reservation: Arc::new(Semaphore::new(1)),
             });
-            client_queues.insert(client.to_owned(), Arc::downgrade(&client_queue));
-            client_queue
+            caller_queues.insert(caller.to_owned(), Arc::downgrade(&caller_queue));
+            caller_queue
         })
     }
 }
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_client_gets_through_while_another_holds_all_it_can() {
+    async fn a_caller_gets_through_while_another_holds_all_it_can() {
         let limiter = ConcurrencyLimiter::new(8);
         let held: Vec<_> =
             std::iter::from_fn(|| limiter.acquire("greedy").now_or_never()).collect();
@@ -105,11 +105,11 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn clients_take_turns_however_many_calls_one_has_queued() {
+    async fn callers_take_turns_however_many_calls_one_has_queued() {
         let limiter = ConcurrencyLimiter::new(1);
         let running = limiter.try_acquire();
         let mut queue = ["greedy", "greedy", "greedy", "modest"]
-            .map(|client| Box::pin(limiter.acquire(client)));
+            .map(|caller| Box::pin(limiter.acquire(caller)));
         for call in &mut queue {
             assert!(poll!(call).is_pending());
         }

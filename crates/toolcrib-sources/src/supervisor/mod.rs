@@ -26,7 +26,7 @@ use std::sync::{Arc, Weak};
 
 use indexmap::IndexSet;
 use parking_lot::Mutex;
-use toolcrib_engine::{Pins, StoreError, Tool};
+use toolcrib_engine::{Catalog, Pins, StoreError, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::{ListKind, Version};
 use toolcrib_policy::{Client, Coverage, ToolId};
@@ -198,6 +198,10 @@ impl Supervisor {
     /// Its part of the catalog.
     pub fn entries(&self) -> Vec<Arc<Tool>> {
         self.tools.lock().tools.clone()
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog {
+        self.tools.lock().catalog.clone()
     }
 
     /// What its part of the catalog would be under `plan`, if it listed the same.

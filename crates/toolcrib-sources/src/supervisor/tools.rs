@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{Audience, Sharing, Tool, ToolSpec};
+use toolcrib_engine::{Audience, Catalog, Sharing, Tool, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
@@ -18,7 +18,9 @@ use crate::plan::Plan;
 pub(super) struct SourceTools {
     /// Those in this program's own code.
     pub built_in: Vec<ToolSpec>,
+    /// In the order that they were listed.
     pub tools: Vec<Arc<Tool>>,
+    pub catalog: Catalog,
 }
 
 /// One name, and who lists it.
@@ -32,6 +34,7 @@ struct Listed {
 impl SourceTools {
     pub(super) fn rebuild(&mut self, instances: &Arc<Instances>) {
         self.tools = self.tools_under(&instances.shared.plan(), instances);
+        self.catalog = self.tools.iter().cloned().collect();
     }
 
     /// What `plan` makes of the present lists.

@@ -17,6 +17,7 @@ use self::shared::SharedStore;
 use crate::database::documents::DocumentQuery;
 use crate::database::postgres::Postgres;
 use crate::database::{Database, Sqlite};
+use crate::definitions::parsed::Parsed;
 use crate::definitions::settle::Debouncer;
 use crate::definitions::{DefinitionFiles, DefinitionStore, Definitions, HomeFiles, Stores};
 use crate::home::Home;
@@ -50,7 +51,8 @@ pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
         Some(database) => Arc::new(SharedStore { home: home.clone(), database }),
         None => Arc::new(HomeStore { home: home.clone(), debouncer: debouncer.clone() }),
     };
-    let stores = Stores { home, database, definitions: store, debouncer };
+    let stores =
+        Stores { home, database, definitions: store, debouncer, parsed: Parsed::default() };
     let definitions = Definitions::load(&stores, files, None).await?;
     Ok(Opened { stores, definitions, shared })
 }

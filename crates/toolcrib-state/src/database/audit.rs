@@ -15,7 +15,7 @@ const MAX_PAGE: u32 = 1000;
 pub trait AuditStore {
     async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError>;
 
-    /// The id of the record that was stored last, or 0.
+    /// The id of the newest record before which no other can still appear, or 0.
     async fn last_record(&self) -> Result<i64, StoreError>;
 
     /// The tools that `client` has really run since then.

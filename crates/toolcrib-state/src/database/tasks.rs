@@ -10,7 +10,7 @@ use toolcrib_json::Json;
 use super::Sqlite;
 use super::cipher::Cipher;
 use super::postgres::Postgres;
-use super::postgres::session::storable;
+use super::postgres::session::{Params, storable};
 
 const NAME: &str = "a task";
 
@@ -96,16 +96,10 @@ impl TaskStore for Sqlite {
 impl TaskStore for Postgres {
     async fn insert_task(&self, id: &str, task: &Task) -> Result<bool, StoreError> {
         let Row { hash, client, owner, revision, open, expires_at_ms, body } = &Row::new(id, task)?;
-        let mut session = self.session().await?;
-        session.begin_locked("tasks").await?;
-        session.execute(MAKE_ROOM, &[owner, &(MAX_TASKS - 1)]).await?;
-        let has_room = session.first(COUNT, &[owner]).await? < Some(MAX_TASKS);
-        if has_room {
-            session
-                .execute(INSERT, &[hash, client, owner, revision, open, expires_at_ms, body])
-                .await?;
-        }
-        session.commit().await.map(|()| has_room)
+        let add = "SELECT add_task(ROW($1, $2, $3, $4, $5, $6, $7), $8)";
+        let values: Params<'_> =
+            &[hash, client, owner, revision, open, expires_at_ms, body, &MAX_TASKS];
+        Ok(self.session().await?.first(add, values).await? == Some(true))
     }
 
     async fn task(&self, id: &str) -> Result<Option<Task>, StoreError> {

@@ -16,11 +16,12 @@ use super::files::{DefinitionFiles, Document};
 use super::live::LiveDefinitions;
 use super::loaded::Loaded;
 use super::origins::{self, Origins};
+use super::parsed::LastParsed;
 use super::settle::Debouncer;
 use super::store::EditGuard;
 use crate::config::{Config, Secrets};
 use crate::database::documents::{DocumentQuery, ORIGINS};
-use crate::home::disk::Access;
+use crate::home::disk::{Access, Text};
 use crate::home::{CONFIG, missing_config};
 use crate::toolsets::{BACKUP, SET_ASIDE, Toolsets};
 
@@ -46,22 +47,38 @@ impl LiveDefinitions {
 impl Edit<'_> {
     pub async fn config(&self) -> Result<Loaded<Config>, Problem> {
         let missing = |_: &Path| Err(missing_config(&self.definitions.stores.home));
-        self.load(Document::config(), Config::parse, missing).await
+        self.load(
+            Document::config(),
+            self.definitions.stores.parsed.config.clone(),
+            Config::parse,
+            missing,
+        )
+        .await
     }
 
     pub async fn toolsets(&self) -> Result<Loaded<Toolsets>, Problem> {
-        self.load(self.toolset_store()?, Toolsets::parse, |_| Ok(Toolsets::default())).await
+        let last = self.definitions.stores.parsed.toolsets.clone();
+        self.load(self.toolset_store()?, last, Toolsets::parse, |_| Ok(Toolsets::default())).await
     }
 
     pub async fn secrets(&self) -> Result<Loaded<Secrets>, Problem> {
-        self.load(Document::secrets(), Secrets::parse, |_| Ok(Secrets::default())).await
+        self.load(Document::secrets(), LastParsed::default(), Secrets::parse, |_| {
+            Ok(Secrets::default())
+        })
+        .await
     }
 
     pub async fn toolsets_backup(&self) -> Result<Loaded<Toolsets>, Problem> {
         let missing =
             |path: &Path| Err(Problem::new(format!("there is none at {}", path.display())));
-        let backup =
-            self.load(self.toolset_store()?.with_extension(BACKUP), Toolsets::parse, missing).await;
+        let backup = self
+            .load(
+                self.toolset_store()?.with_extension(BACKUP),
+                LastParsed::default(),
+                Toolsets::parse,
+                missing,
+            )
+            .await;
         backup.map_err(|problem| Problem { hint: None, ..problem }.about("no backup to restore"))
     }
 
@@ -121,9 +138,10 @@ impl Edit<'_> {
         store.read(DocumentQuery::Prefix(&document.name), self.guard.files()).await
     }
 
-    async fn load<T: Send + 'static>(
+    async fn load<T: Send + Sync + 'static>(
         &self,
         document: Document,
+        last: LastParsed<T>,
         parse: fn(&str, &Path) -> Result<T, Problem>,
         missing: impl FnOnce(&Path) -> Result<T, Problem>,
     ) -> Result<Loaded<T>, Problem> {
@@ -133,8 +151,11 @@ impl Edit<'_> {
         let guard = Arc::downgrade(&self.guard);
         blocking(move || {
             let text = files.text(&document)?;
-            let value = text.as_ref().map_or(missing, |text| parse(&text.clean, &path))?;
-            Ok(Loaded { value, document, path, text, guard })
+            let value = match &text {
+                Some(Text { clean, .. }) => last.get_or_parse(clean, || parse(clean, &path))?,
+                None => Arc::new(missing?),
+            };
+            Ok(Loaded { value, document, path, text, last, guard })
         })
         .await
     }

@@ -98,10 +98,13 @@ impl LiveDefinitions {
     /// Applies hand edits, until it is dropped. A change is loaded once it has stayed the same for
     /// one poll, and again when it has settled.
     pub async fn follow_edits(&self) {
-        let (mut seen, mut applied, mut failure) = (None, None, None);
-        loop {
+        let (mut seen, mut applied, mut failure) = (None::<(Stamp, _)>, None, None);
+        for poll in 0.. {
             let Ok(in_force) = self.in_force() else { return };
-            let files = self.stamp(&in_force).await;
+            let steady = seen.as_ref().map(|(files, _)| files).filter(|files| {
+                !files.is_outdated_at(poll) && self.stamp_in_force.lock().as_ref() == Some(files)
+            });
+            let files = Stamp::of(&self.stores.home, &in_force.config.spec.server, steady).await;
             // A reload may have seen a file that came and went between two polls.
             if self.stamp_in_force.lock().as_ref() != Some(&files) {
                 applied = None;
@@ -142,6 +145,7 @@ impl LiveDefinitions {
         snapshot: Option<Arc<FileSnapshot>>,
         revision_in_force: &mut Option<i64>,
     ) -> Result<(), Problem> {
+        toolcrib_shares::step_aside().await;
         let before = self.in_force()?;
         let snapshot = match snapshot {
             Some(snapshot) => snapshot,
@@ -173,6 +177,6 @@ impl LiveDefinitions {
     }
 
     async fn stamp(&self, in_force: &Definitions) -> Stamp {
-        Stamp::of(&self.stores.home, &in_force.config.spec.server).await
+        Stamp::of(&self.stores.home, &in_force.config.spec.server, None).await
     }
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use toolcrib_engine::{Problem, TokenHash, blocking};
 
 use super::files::{DefinitionFiles, Document, HomeFiles};
+use super::parsed::LastParsed;
 use super::restrictions;
 use super::settle::{FileSnapshot, State};
 use super::store::Stores;
 use super::workflows::SavedWorkflows;
-use crate::config::{Config, Secrets};
+use crate::config::{Config, Secrets, ServerSpec};
 use crate::database::documents::DocumentQuery;
 use crate::home::Home;
 use crate::home::disk::Text;
@@ -45,7 +46,7 @@ impl Definitions {
         snapshot: Arc<FileSnapshot>,
         before: Option<Arc<Self>>,
     ) -> Result<Self, Problem> {
-        let Stores { home, database, definitions: store, .. } = stores.clone();
+        let Stores { home, database, definitions: store, parsed, .. } = stores.clone();
         let files = store.read(DocumentQuery::Current, Some(snapshot.clone())).await?;
         let mut tokens = (database.tokens().await)
             .map_err(|error| database.damage().unwrap_or_else(|| error.into()));
@@ -57,10 +58,14 @@ impl Definitions {
             let before = before.as_deref();
             let mut problems = Vec::new();
             let last = before.map(|before| &before.config);
+            // A node's config also has settings from its own file, so it is not what an edit parses.
+            let edited = Some(parsed.config).filter(|_| store.shared_name().is_none());
+            let known = edited.as_ref().and_then(LastParsed::value);
             let config =
                 unsettled(&*files, &Document::config(), last, Config::parse, restrictions::config)
-                    .unwrap_or_else(|| files.config(last));
+                    .unwrap_or_else(|| files.config(known.as_ref().or(last)));
             let config = or_last(config, last.cloned(), &mut problems)?;
+            edited.inspect(|edited| edited.remember(config.text(), &config));
             let tokens =
                 or_last(tokens, before.map(|before| before.tokens.clone()), &mut problems)?;
 
@@ -69,12 +74,11 @@ impl Definitions {
             let restricts = |was: &_, now: &_| restrictions::toolsets(was, now, &config);
             let toolsets =
                 unsettled(&*files, &Document::toolsets(server), last, Toolsets::parse, restricts)
-                    .unwrap_or_else(|| files.toolsets(server).map(Arc::new));
+                    .unwrap_or_else(|| read_toolsets(&*files, server, &parsed.toolsets));
             let toolsets =
                 or_last(toolsets, Some(last.cloned().unwrap_or_default()), &mut problems)?;
             // Workflows come before secrets, because loading one can store its `apiKeys`.
-            let workflows =
-                Arc::new(SavedWorkflows::load(&*files, before.map(|before| &*before.workflows)));
+            let workflows = SavedWorkflows::load(&*files, before.map(|before| &before.workflows));
             let last = before.map(|before| &before.secrets);
             let document = Document::secrets();
             let secrets =
@@ -138,6 +142,16 @@ impl Definitions {
     pub fn tokens_of(&self, role: Role) -> impl Iterator<Item = &StoredToken> {
         self.tokens.iter().filter(move |token| token.role == role)
     }
+}
+
+fn read_toolsets(
+    files: &dyn DefinitionFiles,
+    server: &ServerSpec,
+    last: &LastParsed<Toolsets>,
+) -> Result<Arc<Toolsets>, Problem> {
+    let document = Document::toolsets(server);
+    let Some(text) = files.text(&document)? else { return Ok(Arc::default()) };
+    last.get_or_parse(&text.clean, || Toolsets::parse(&text.clean, &files.location(&document)?))
 }
 
 /// What to use for a file that may be half written: its text if that only restricts, and otherwise

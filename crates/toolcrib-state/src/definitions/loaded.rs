@@ -1,13 +1,14 @@
 //! One document within an edit, and how each kind is changed without losing what else it holds.
 
 use std::path::PathBuf;
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use toolcrib_engine::Problem;
 use toolcrib_workflow::ApiKeys;
 
 use super::api_keys;
 use super::files::Document;
+use super::parsed::LastParsed;
 use super::store::EditGuard;
 use crate::config::{Config, Editor, Secrets};
 use crate::home::disk::Text;
@@ -15,11 +16,12 @@ use crate::toolsets::{BACKUP, Toolsets};
 
 /// A document as an edit has read it.
 pub struct Loaded<T> {
-    pub value: T,
+    pub value: Arc<T>,
     pub(super) document: Document,
     /// For messages.
     pub(super) path: PathBuf,
     pub(super) text: Option<Text>,
+    pub(super) last: LastParsed<T>,
     /// Weak, so that the edit's end frees the lock.
     pub(super) guard: Weak<dyn EditGuard>,
 }
@@ -37,7 +39,9 @@ impl<T> Loaded<T> {
     async fn overwrite(&mut self, value: T, clean: String) -> Result<(), Problem> {
         let text = self.text.take().unwrap_or_default().with(clean);
         self.write(&self.document, &text).await?;
-        (self.value, self.text) = (value, Some(text));
+        self.value = Arc::new(value);
+        self.last.remember(&text.clean, &self.value);
+        self.text = Some(text);
         Ok(())
     }
 }
@@ -65,11 +69,11 @@ impl Loaded<Config> {
 
 impl Loaded<Toolsets> {
     pub async fn save(&mut self, toolsets: Toolsets) -> Result<(), Problem> {
-        if toolsets == self.value {
+        if toolsets == *self.value {
             return Ok(());
         }
         let text =
-            toolsets.render(self.text.as_ref().map(|text| (text.clean.as_str(), &self.value)))?;
+            toolsets.render(self.text.as_ref().map(|text| (text.clean.as_str(), &*self.value)))?;
         if Toolsets::parse(&text, &self.path)? != toolsets {
             return Err(Problem::new("the toolset store cannot be edited as it is laid out")
                 .at(&self.path, None));

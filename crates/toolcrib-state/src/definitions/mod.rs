@@ -8,6 +8,7 @@ mod live;
 mod load;
 mod loaded;
 pub(crate) mod origins;
+pub(crate) mod parsed;
 mod restrictions;
 pub mod settle;
 mod stamp;

@@ -1,7 +1,7 @@
 //! Tells from metadata alone whether any definition file has changed.
 
-use std::collections::BTreeMap;
 use std::fs::Permissions;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -11,10 +11,19 @@ use super::files::{DefinitionFiles, HomeFiles};
 use crate::config::ServerSpec;
 use crate::home::Home;
 
+/// How many workflows a poll looks at on average. More are looked at less often.
+const WORKFLOWS_PER_POLL: usize = 125;
+
 #[derive(Clone, PartialEq)]
 pub(super) struct Stamp {
     files: Vec<Option<FileStamp>>,
-    workflows: Option<BTreeMap<String, toolcrib_workflow::Stamp>>,
+    workflows: Option<WorkflowsStamp>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct WorkflowsStamp {
+    count: usize,
+    hash: u64,
 }
 
 /// A file that replaces another can have its time and size, as in a Nix store or after `cp -p`,
@@ -37,13 +46,25 @@ impl FileStamp {
 }
 
 impl Stamp {
-    pub(super) async fn of(home: &Home, server: &ServerSpec) -> Self {
+    /// Whether the poll with this number should look at the workflows again.
+    pub(super) fn is_outdated_at(&self, poll: usize) -> bool {
+        let count = self.workflows.map_or(0, |workflows| workflows.count);
+        poll.is_multiple_of(count.div_ceil(WORKFLOWS_PER_POLL).max(1))
+    }
+
+    /// With `recent`, the workflows are taken to be as they were then.
+    pub(super) async fn of(home: &Home, server: &ServerSpec, recent: Option<&Self>) -> Self {
+        let known = recent.and_then(|recent| recent.workflows);
         let toolsets = home.resolve(&server.toolsets_path);
         let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
         let workflows = HomeFiles::on_disk(home).workflows();
         blocking(move || Self {
             files: paths.map(|path| FileStamp::of(&path)).collect(),
-            workflows: workflows.stamps().ok(),
+            workflows: known.or_else(|| {
+                let (stamps, mut hasher) = (workflows.stamps().ok()?, DefaultHasher::new());
+                stamps.hash(&mut hasher);
+                Some(WorkflowsStamp { count: stamps.len(), hash: hasher.finish() })
+            }),
         })
         .await
     }

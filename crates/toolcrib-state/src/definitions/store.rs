@@ -8,6 +8,7 @@ use toolcrib_engine::Problem;
 use toolcrib_workflow::Files;
 
 use super::files::{DefinitionFiles, Document};
+use super::parsed::Parsed;
 use super::settle::{Debouncer, FileSnapshot};
 use crate::config::Config;
 use crate::database::Database;
@@ -78,4 +79,5 @@ pub struct Stores {
     pub database: Database,
     pub definitions: Arc<dyn DefinitionStore>,
     pub(crate) debouncer: Debouncer,
+    pub(crate) parsed: Parsed,
 }

@@ -26,7 +26,19 @@ struct Entry {
 impl SavedWorkflows {
     /// Compiles only what has changed since `before`. Blocks. The caller must hold the edit lock,
     /// because this may store secrets.
-    pub fn load(files: &dyn DefinitionFiles, before: Option<&Self>) -> Self {
+    pub fn load(files: &dyn DefinitionFiles, before: Option<&Arc<Self>>) -> Arc<Self> {
+        let loaded = Self::read(files, before.map(AsRef::as_ref));
+        let is_same = |before: &&Arc<Self>| {
+            loaded.problem == before.problem && loaded.states().eq(before.states())
+        };
+        before.filter(is_same).cloned().unwrap_or_else(|| Arc::new(loaded))
+    }
+
+    fn states(&self) -> impl Iterator<Item = impl PartialEq> {
+        self.iter().map(|(id, workflow)| (id, workflow.map(Arc::as_ptr)))
+    }
+
+    fn read(files: &dyn DefinitionFiles, before: Option<&Self>) -> Self {
         let store = files.workflows();
         let stamps = match store.stamps() {
             Ok(stamps) => stamps,

@@ -4,6 +4,7 @@ mod exchange;
 mod format;
 mod patch;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -40,6 +41,17 @@ impl Toolsets {
     /// named `all`.
     pub fn find(&self, reference: &str) -> Option<&Toolset> {
         self.get(reference).or_else(|| self.named(reference)).filter(|_| reference != ALL)
+    }
+
+    /// [`find`](Self::find), for many references.
+    pub fn finder<'a>(&'a self) -> impl Fn(&str) -> Option<&'a Toolset> + use<'a> {
+        let by_id: HashMap<_, _> = self.all().map(|set| (set.id.as_str(), set)).collect();
+        let by_name: HashMap<_, _> =
+            self.all().map(|set| (set.name.trim().to_lowercase(), set)).collect();
+        move |reference| {
+            let named = || by_name.get(&reference.trim().to_lowercase());
+            by_id.get(reference).or_else(named).copied().filter(|_| reference != ALL)
+        }
     }
 
     fn named(&self, name: &str) -> Option<&Toolset> {

@@ -8,12 +8,13 @@ use landlock::{
     ABI, Access, AccessFs, AccessNet, RestrictionStatus, Ruleset, RulesetAttr, RulesetError,
     RulesetStatus, Scope,
 };
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
 
 use super::{Confinement, seccomp};
 
 /// Twice the largest heap that a workflow may ask for.
 const MAX_WORKER_BYTES: u64 = 1 << 30;
+const NICENESS: i32 = 5;
 /// Older kernels enforce the part that they know.
 const NEWEST: ABI = ABI::V10;
 
@@ -31,6 +32,8 @@ impl Restrictions {
             let max = Some(getrlimit(resource).current.map_or(max, |now| now.min(max)));
             setrlimit(resource, Rlimit { current: max, maximum: max })?;
         }
+        // A busy script must not take the processor from calls. If this fails, it only runs faster.
+        let _ = nice(NICENESS);
         let is_enforced = |status: RestrictionStatus| status.ruleset != RulesetStatus::NotEnforced;
         Ok(Self { has_landlock: apply_landlock().is_ok_and(is_enforced) })
     }

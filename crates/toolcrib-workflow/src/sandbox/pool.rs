@@ -9,17 +9,18 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use toolcrib_shares::{Pacer, Permit, blocking, caller, weigh};
 
 use super::protocol::{self, FromWorker, ToWorker};
 use super::{RunError, RunErrorKind};
 use crate::{Confinement, platform};
 
-/// How many runs go on at once at each depth of nesting, and so how deep workflows nest. A run
+/// How many runs of a caller go on at once at each depth of nesting, and so how deep workflows nest.
+/// All callers together have twice as many. A run
 /// waits only for runs deeper than itself, which never compete with it, so nothing can deadlock.
 const MAX_RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
-/// The most runs that wait for a permit.
+/// Likewise, the runs that wait for a permit.
 const MAX_WAITING: usize = 1024;
 const MAX_IDLE: usize = 16;
 /// A worker is replaced after this many runs, which bounds whatever leaks in it.
@@ -33,8 +34,8 @@ const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 pub(super) struct Pool {
     program: PathBuf,
     arguments: Vec<OsString>,
-    permits: [Semaphore; MAX_RUNS_BY_DEPTH.len()],
-    waiting: Semaphore,
+    permits: [toolcrib_shares::Pool; MAX_RUNS_BY_DEPTH.len()],
+    waiting: toolcrib_shares::Pool,
     idle: Mutex<Vec<Worker>>,
 }
 
@@ -43,6 +44,9 @@ pub(super) struct Worker {
     process: Child,
     input: ChildStdin,
     output: FramedRead<ChildStdout, LinesCodec>,
+    /// Kept here while `receive` waits, which may be cancelled.
+    unparsed: Option<Result<String, LinesCodecError>>,
+    pacer: Pacer,
     runs: usize,
     pub confinement: Confinement,
 }
@@ -53,21 +57,19 @@ pub(super) fn not_started(message: impl Into<String>) -> RunError {
 
 impl Pool {
     pub(super) fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
-        let permits = MAX_RUNS_BY_DEPTH.map(Semaphore::new);
-        let waiting = Semaphore::new(MAX_WAITING);
+        let shared = |share| toolcrib_shares::Pool::new(2 * share, share);
+        let (permits, waiting) = (MAX_RUNS_BY_DEPTH.map(shared), shared(MAX_WAITING));
         Self { program, arguments, permits, waiting, idle: Mutex::default() }
     }
 
     /// A worker, and the permit to hold for as long as it is in use.
-    pub(super) async fn acquire(
-        &self,
-        depth: usize,
-    ) -> Result<(Worker, SemaphorePermit<'_>), RunError> {
+    pub(super) async fn acquire(&self, depth: usize) -> Result<(Worker, Permit), RunError> {
         let too_deep = || format!("workflows are nested more than {} deep", self.permits.len());
         let permits = self.permits.get(depth).ok_or_else(|| not_started(too_deep()))?;
         let busy = || not_started("too many workflows are running: try again later");
-        let queued = self.waiting.try_acquire().map_err(|_| busy())?;
-        let permit = permits.acquire().await.map_err(|_| busy())?;
+        let caller = caller();
+        let queued = self.waiting.try_take(&caller, 1).ok_or_else(busy)?;
+        let permit = permits.take(&caller, 1).await;
         drop(queued);
         if let Some(worker) = self.take_idle() {
             return Ok((worker, permit));
@@ -99,11 +101,19 @@ impl Pool {
         command.args(&self.arguments).env_clear().kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         platform::detach(&mut command);
-        let mut process = command.spawn().map_err(|error| error.to_string())?;
+        let mut process =
+            blocking(move || command.spawn()).await.map_err(|error| error.to_string())?;
         let (input, output) = process.stdin.take().zip(process.stdout.take()).ok_or("no pipes")?;
         let output = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
-        let mut worker =
-            Worker { process, input, output, runs: 0, confinement: Confinement::default() };
+        let mut worker = Worker {
+            process,
+            input,
+            output,
+            unparsed: None,
+            pacer: Pacer::default(),
+            runs: 0,
+            confinement: Confinement::default(),
+        };
         match worker.receive().await.map_err(|error| error.message)? {
             FromWorker::Ready { version, .. } if version != protocol::VERSION => {
                 Err(format!("it has been replaced by version {version}: restart the gateway"))
@@ -124,7 +134,14 @@ impl Worker {
 
     /// Safe to cancel.
     pub(super) async fn receive(&mut self) -> Result<FromWorker, RunError> {
-        let cause = match self.output.next().await {
+        if self.unparsed.is_none() {
+            self.unparsed = self.output.next().await;
+        }
+        if let Some(Ok(line)) = &self.unparsed {
+            weigh(line.len()).await;
+            self.pacer.count(0).await;
+        }
+        let cause = match self.unparsed.take() {
             Some(Ok(line)) => match serde_json::from_str(&line) {
                 Ok(message) => return Ok(message),
                 Err(_) => "sent a message that cannot be read".into(),

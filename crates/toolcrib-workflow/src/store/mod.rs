@@ -47,7 +47,7 @@ pub struct Summary {
 }
 
 /// Differs from an earlier one if either of a workflow's files was written or removed since.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp(u64);
 
 impl Store {

@@ -41,6 +41,7 @@ mod live_changes;
 mod logins;
 mod modes;
 mod moving;
+mod neighbours;
 mod network;
 mod nodes;
 mod odd_upstreams;

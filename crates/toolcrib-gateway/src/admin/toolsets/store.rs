@@ -32,7 +32,7 @@ pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::R
     let edit = context.gateway.definitions.edit().await?;
     let mut store = edit.toolsets().await?;
     let before = store.value.clone();
-    let mut after = before.clone();
+    let mut after = Toolsets::clone(&before);
     let outcome = change.apply(&mut after)?;
     after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
     with_grants(&edit, GrantRewrite::last(&before, &after, C::ORPHANS), store.save(after.clone()))

@@ -1,5 +1,7 @@
 //! `toolset.export`, `toolset.import` and `toolset.restore`
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_policy::Toolset;
@@ -16,7 +18,7 @@ pub struct ExportAll {}
 
 pub(crate) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
     // From the file, so that a damaged store is an error and not an empty export.
-    Ok(Export::from(&context.gateway.definitions.edit().await?.toolsets().await?.value))
+    Ok(Export::from(&*context.gateway.definitions.edit().await?.toolsets().await?.value))
 }
 
 /// Takes in toolsets, all or none. A set whose id exists replaces that one.
@@ -112,7 +114,7 @@ pub(crate) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
     let backup = edit.toolsets_backup().await?;
     let before = context.gateway.setup().definitions.toolsets.clone();
     // Grants of a toolset that the backup lacks are kept, in case it is imported again.
-    let mut after = backup.value.clone();
+    let mut after = Arc::unwrap_or_clone(backup.value.clone());
     let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
     after.custom.extend(missing.cloned());
     let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);

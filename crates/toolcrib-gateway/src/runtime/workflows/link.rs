@@ -40,15 +40,22 @@ pub struct Linked {
     pub folder: Arc<SavedWorkflows>,
     /// The tools of all other sources.
     others: Catalog,
-    /// The names of the secrets that have a value.
-    secrets: BTreeSet<String>,
+    secrets: Arc<Secrets>,
     readiness: BTreeMap<String, Readiness>,
+    /// The other sources' tools, and the workflows that can run.
+    pub(super) catalog: Catalog,
 }
 
-pub(super) fn link(folder: Arc<SavedWorkflows>, others: Catalog, secrets: &Secrets) -> Linked {
-    let secrets = secrets.names().map(str::to_owned).collect();
+pub(super) fn link(
+    folder: Arc<SavedWorkflows>,
+    others: Catalog,
+    secrets: Arc<Secrets>,
+    tool: impl Fn(&str, &Ready) -> Tool,
+) -> Linked {
     let readiness = Linker::run(&readable(&folder).collect(), &others, &secrets);
-    Linked { folder, others, secrets, readiness }
+    let tools = readiness.iter().filter_map(|(id, found)| Some(tool(id, found.as_ref().ok()?)));
+    let catalog = Catalog::joined([others.clone(), tools.map(Arc::new).collect()]);
+    Linked { folder, others, secrets, readiness, catalog }
 }
 
 pub(super) fn readable(folder: &SavedWorkflows) -> impl Iterator<Item = (&str, &Compiled)> {
@@ -84,17 +91,21 @@ impl Linked {
         })
     }
 
-    /// The other sources' tools, and what `tool` makes of each workflow that can run.
-    pub(super) fn catalog(&self, tool: impl Fn(&str, &Ready) -> Tool) -> Catalog {
-        let all = self.readiness.iter();
-        let tools = all.filter_map(|(id, readiness)| Some(tool(id, readiness.as_ref().ok()?)));
-        self.others.tools().cloned().chain(tools.map(Arc::new)).collect()
+    pub(super) fn follows_from(
+        &self,
+        folder: &Arc<SavedWorkflows>,
+        others: &Catalog,
+        secrets: &Arc<Secrets>,
+    ) -> bool {
+        Arc::ptr_eq(&self.folder, folder)
+            && self.others.is_same_as(others)
+            && self.secrets == *secrets
     }
 }
 
 struct Linker<'a> {
     others: &'a Catalog,
-    secrets: &'a BTreeSet<String>,
+    secrets: &'a Secrets,
     ready: BTreeMap<&'a str, Arc<Ready>>,
 }
 
@@ -102,7 +113,7 @@ impl<'a> Linker<'a> {
     fn run(
         all: &BTreeMap<&'a str, &'a Compiled>,
         others: &'a Catalog,
-        secrets: &'a BTreeSet<String>,
+        secrets: &'a Secrets,
     ) -> BTreeMap<String, Readiness> {
         let mut linker = Self { others, secrets, ready: BTreeMap::new() };
         let mut drafts = BTreeMap::new();
@@ -193,7 +204,8 @@ impl<'a> Linker<'a> {
             .with("outputSchema", program.output_schema.clone())
             .with("annotations", hints(effect));
         let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
-        let unset_secrets = reach.secrets.difference(self.secrets).cloned().collect();
+        let unset_secrets =
+            reach.secrets.iter().filter(|name| self.secrets.get(name).is_none()).cloned().collect();
         Ok(Arc::new(Ready {
             program,
             definition,

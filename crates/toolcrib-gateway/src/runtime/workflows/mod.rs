@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
-use toolcrib_state::definitions::SavedWorkflows;
+use toolcrib_state::definitions::{Definitions, SavedWorkflows};
 use toolcrib_workflow::{Compiled, MAX_NESTING, Sandbox, Trace};
 
 pub use self::link::Ready;
@@ -41,12 +41,22 @@ pub(super) fn run_context(gate: &Arc<Gate>) -> Arc<RunContext> {
 }
 
 /// The other sources' tools, and the workflows that have no fault among them.
-pub(super) fn join(gateway: &Gateway, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
-    let secrets = &setup.definitions.secrets;
-    let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
+/// They are linked again only if something has changed that they depend on.
+pub(super) fn join(
+    gateway: &Gateway,
+    others: Catalog,
+    setup: &Setup,
+    before: &Arc<Linked>,
+) -> (Catalog, Arc<Linked>) {
+    let Definitions { workflows, secrets, .. } = &*setup.definitions;
     let tool =
         |id: &str, ready: &Ready| runner::tool(id, ready, &gateway.run_context, secrets, None);
-    (linked.catalog(tool), linked)
+    let linked = if before.follows_from(workflows, &others, secrets) {
+        before.clone()
+    } else {
+        Arc::new(link::link(workflows.clone(), others, secrets.clone(), tool))
+    };
+    (linked.catalog.clone(), linked)
 }
 
 /// Waits for the sources of these tools and, where they are workflows, of the tools that those

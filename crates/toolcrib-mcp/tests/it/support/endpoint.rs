@@ -42,7 +42,9 @@ impl Service for Tools {
 
     async fn handle(&self, _: &&'static str, request: Request) -> Result<Reply, RpcError> {
         match request.method.as_str() {
-            "tools/list" => Ok(Reply::List { key: "tools", items: Json::array([&raw(TOOL)]) }),
+            "tools/list" => {
+                Ok(Reply::List { key: "tools", items: [raw(TOOL)].into_iter().collect() })
+            }
             "tools/call" => self.call(&request).await.map(Reply::Result),
             other => Err(RpcError::method_not_found(other)),
         }
@@ -80,6 +82,10 @@ impl Tools {
             }
             "fail" => {
                 return Err(RpcError::new(arguments.get("code").unwrap().to().unwrap(), "no"));
+            }
+            "fill" => {
+                let text = "x".repeat(arguments.get("bytes").unwrap().to().unwrap());
+                return Ok(raw(&format!(r#"{{"text":"{text}"}}"#)));
             }
             "session" => {
                 let facts = request.session.as_ref().map(|session| {

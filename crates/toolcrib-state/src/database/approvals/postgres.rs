@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Object};
 
 use super::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
 use crate::database::postgres::Postgres;
-use crate::database::postgres::audit_writer::put_records;
+use crate::database::postgres::audit_writer::rows;
 use crate::database::postgres::session::{Params, at, json_at, storable};
 use crate::database::variant_name;
 
@@ -25,38 +26,25 @@ impl Store for Postgres {
         approval: &Approval,
         max_pending: usize,
     ) -> Result<Insertion, StoreError> {
-        let mut new = approval.clone();
-        let Record { client, subject, time_ms, .. } = &approval.record;
-        let subject = subject.as_deref().map(storable);
-        let mut session = self.begin_recording().await?;
-        let same = "SELECT FROM approvals WHERE open AND fingerprint = $1";
-        if !session.query(same, &[&new.fingerprint]).await?.is_empty() {
-            return Ok(Insertion::Duplicate);
-        }
-        let pending = "SELECT FROM approvals WHERE state = 'pending' AND client = $1 \
-                       AND subject IS NOT DISTINCT FROM $2 AND expires_at_ms > $3";
-        if session.query(pending, &[client, &subject, &now_ms()]).await?.len() >= max_pending {
-            return Ok(Insertion::TooMany);
-        }
-        new.record.id = put_records(&mut session, slice::from_ref(&new.record)).await?.pop();
-        let (revision, state, body) =
-            (i64::from(new.revision), variant_name(&new.state), Json::of(&new));
-        let row: Params<'_> = &[
-            &new.id,
-            &revision,
-            &new.fingerprint,
-            client,
-            &state,
-            &new.open,
-            time_ms,
-            &new.expires_at_ms,
-            &body.as_str(),
-            &subject,
-        ];
-        let insert = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9, $10)";
-        session.execute(insert, row).await?;
-        session.commit().await?;
-        Ok(Insertion::Stored(new.record.id.unwrap_or_default()))
+        // The database writes the start, `{"record":{"id":1`, once it knows that id.
+        let mut rest = Json::of(approval).object().unwrap_or_default();
+        let mut record =
+            rest.remove("record").and_then(|record| record.object()).unwrap_or_default();
+        record.remove("id");
+        let members = |object: Object| object.joined(&[], "").replacen('{', ",", 1);
+        let row = row(approval, &(members(record) + &members(rest)));
+        let max_pending = i64::try_from(max_pending).unwrap_or(i64::MAX);
+        let add = "SELECT add_approval($1::text::json, $2::text::json, $3, $4)";
+        let values: Params<'_> =
+            &[&row, &rows(slice::from_ref(&approval.record)), &max_pending, &now_ms()];
+        Ok(match self.session().await?.first(add, values).await? {
+            Some(0) => Insertion::Duplicate,
+            Some(record @ 1..) => {
+                self.announce_records();
+                Insertion::Stored(record)
+            }
+            _ => Insertion::TooMany,
+        })
     }
 
     async fn replace_approval(
@@ -64,34 +52,22 @@ impl Store for Postgres {
         next: &Approval,
         standing: &[Standing],
     ) -> Result<bool, StoreError> {
-        let (revision, state, body) =
-            (i64::from(next.revision), variant_name(&next.state), Json::of(next));
-        let Approval { id, open, expires_at_ms, .. } = next;
-        let row: Params<'_> =
-            &[id, &revision, &state, open, &now_ms(), expires_at_ms, &body.as_str()];
-        // A running call stays with the node that started it, even if another node extends its
-        // expiry.
-        let replace = "UPDATE approvals SET revision = $2, state = $3, open = $4, changed_at_ms = $5, \
-                       expires_at_ms = $6, body = $7, \
-                       node = CASE state WHEN 'running' THEN node ELSE this_node() END \
-                       WHERE id = $1 AND revision = $2::bigint - 1";
-        let mut session = self.begin_recording().await?;
-        if session.execute(replace, row).await? == 0 {
-            return Ok(false);
-        }
-        put_records(&mut session, slice::from_ref(&next.record)).await?;
-        if let Some(reply) = next.reply.as_ref().filter(|_| next.open) {
-            let keep = "INSERT INTO replies VALUES ($1, $2) ON CONFLICT (approval) DO UPDATE SET body = $2";
-            session.execute(keep, &[&next.id, &Json::of(reply).as_str()]).await?;
-        }
-        for grant in standing {
+        let reply = next.reply.as_ref().filter(|_| next.open).map(Json::of);
+        let standing = standing.iter().map(|grant| {
             let Standing { id, scope, client, expires_at_ms, .. } = grant;
-            session.execute("DELETE FROM standing WHERE scope = $1", &[scope]).await?;
-            let insert = "INSERT INTO standing VALUES ($1, $2, $3, $4, $5)";
             let body = Json::of(grant);
-            session.execute(insert, &[id, scope, client, expires_at_ms, &body.as_str()]).await?;
-        }
-        session.commit().await.map(|()| true)
+            json!({"id": id, "scope": scope, "client": client, "expires_at_ms": expires_at_ms, "body": body.as_str()})
+        });
+        let replace = "SELECT replace_approval($1::text::json, $2::text::json, $3, $4::text::json)";
+        let values: Params<'_> = &[
+            &row(next, Json::of(next).as_str()),
+            &rows(slice::from_ref(&next.record)),
+            &reply.as_ref().map(Json::as_str),
+            &standing.collect::<Value>().to_string(),
+        ];
+        let is_stored = self.session().await?.first(replace, values).await? == Some(true);
+        self.announce_records();
+        Ok(is_stored)
     }
 
     async fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
@@ -173,6 +149,25 @@ impl ApprovalStore for Postgres {
                       DELETE FROM approvals WHERE client = $1 AND open AND state <> 'running'";
         self.session().await?.execute(forget, &[&storable(client)]).await.map(drop)
     }
+}
+
+/// Its row in `approvals`, as JSON.
+fn row(approval: &Approval, body: &str) -> String {
+    let Approval { id, revision, fingerprint, state, open, expires_at_ms, record, .. } = approval;
+    let row = json!({
+        "id": id,
+        "revision": revision,
+        "fingerprint": fingerprint,
+        "client": record.client,
+        "state": variant_name(state),
+        "open": open,
+        "created_at_ms": record.time_ms,
+        "changed_at_ms": now_ms(),
+        "expires_at_ms": expires_at_ms,
+        "body": body,
+        "subject": record.subject.as_deref().map(storable),
+    });
+    row.to_string()
 }
 
 impl Postgres {

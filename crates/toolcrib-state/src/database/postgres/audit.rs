@@ -6,7 +6,6 @@ use tokio_postgres::Row;
 use toolcrib_engine::{Record, Status, StoreError};
 
 use super::Postgres;
-use super::audit_writer::put_records;
 use super::session::{Params, Session, at, json_at, storable, unreadable, variant_at};
 use crate::database::audit::{AuditFilter, AuditStore, Bucket, Span, Usage};
 use crate::database::variant_name;
@@ -14,11 +13,6 @@ use crate::database::variant_name;
 const RECORDS: &str = "SELECT audit.id, time_ms, kind, facets.client, tool, arguments, \
     arguments_digest, outcome, reasons, approval_id, approved_by, status, duration_ms, \
     result_bytes, parent_id, audit.subject, folder FROM audit JOIN facets ON facets.id = facet";
-
-/// A record whose approval is running belongs to the node that runs that.
-const ABANDONED: &str = "facet = ANY(ARRAY(SELECT id FROM facets WHERE status = 'running')) \
-    AND NOT EXISTS (SELECT FROM nodes WHERE nodes.id = audit.node) \
-    AND NOT EXISTS (SELECT FROM approvals WHERE approvals.id = approval_id AND state = 'running')";
 
 #[async_trait]
 impl AuditStore for Postgres {
@@ -30,22 +24,25 @@ impl AuditStore for Postgres {
              AND ($3::bigint IS NULL OR time_ms >= $3) AND ($4::bigint IS NULL OR time_ms < $4) \
              AND ($5::bigint IS NULL \
                   OR (time_ms, audit.id) < ((SELECT time_ms FROM audit WHERE id = $5), $5)) \
-             AND ($6::bigint IS NULL OR audit.id > $6) \
+             AND ($6::bigint IS NULL OR audit.id > $6 AND audit.id <= $9) \
              AND ($7::bigint[] IS NULL OR audit.id = ANY($7)) ORDER BY {order} LIMIT $8"
         );
         let AuditFilter { subject, since_ms, until_ms, before, after, ids, .. } = &filter;
         let (subject, size) = (subject.as_deref().map(storable), i64::from(filter.size()));
         let mut session = self.search_session().await?;
+        let settled = if after.is_some() { Some(settled_id(&mut session).await?) } else { None };
         let facets = facets(&mut session, &filter).await?;
         let values: Params<'_> =
-            &[&facets, &subject, since_ms, until_ms, before, after, ids, &size];
+            &[&facets, &subject, since_ms, until_ms, before, after, ids, &size, &settled];
         let rows = self.control.while_up(session.query(&select, values)).await?;
         rows.iter().map(record_from).collect()
     }
 
     async fn last_record(&self) -> Result<i64, StoreError> {
-        let last = "SELECT coalesce(max(id), 0) FROM audit";
-        Ok(self.session().await?.first(last, &[]).await?.unwrap_or_default())
+        let mut session = self.session().await?;
+        let settled = settled_id(&mut session).await?;
+        let last = "SELECT coalesce(max(id), 0) FROM audit WHERE id <= $1";
+        Ok(session.first(last, &[&settled]).await?.unwrap_or_default())
     }
 
     async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError> {
@@ -94,22 +91,20 @@ impl AuditStore for Postgres {
     }
 
     async fn recover_records(&self) -> Result<(), StoreError> {
-        let select = format!("{RECORDS} WHERE {ABANDONED} LIMIT 1000");
-        // Usually there are none, so look before taking the log's lock.
-        while !self.session().await?.query(&select, &[]).await?.is_empty() {
-            let mut session = self.begin_recording().await?;
-            let unknown = |row| Ok(Record { status: Status::Unknown, ..record_from(row)? });
-            let rows = session.query(&select, &[]).await?;
-            let settled = rows.iter().map(unknown).collect::<Result<Vec<_>, StoreError>>()?;
-            put_records(&mut session, &settled).await?;
-            session.commit().await?;
+        if self.session().await?.first("SELECT abandon_records()", &[]).await? == Some(true) {
+            self.announce_records();
         }
         Ok(())
     }
 }
 
+/// A separate query, so that the next one sees all that was committed by its end.
+async fn settled_id(session: &mut Session) -> Result<i64, StoreError> {
+    Ok(session.first("SELECT settled_id()", &[]).await?.unwrap_or_default())
+}
+
 /// The ids of the matching facets, or `None` for all. A separate query, so that the planner sees
-/// the actual ids.
+/// the actual ids. It begins a snapshot, or a record could move to a new facet before it is read.
 async fn facets(
     session: &mut Session,
     filter: &AuditFilter,
@@ -133,6 +128,7 @@ async fn facets(
                   AND ($3::text IS NULL OR kind = $3) \
                   AND ($4::text IS NULL OR outcome = $4) AND ($5::text IS NULL OR status = $5)";
     let [client, tool, kind, outcome, status] = &wanted;
+    session.begin("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
     session.column(select, &[client, tool, kind, outcome, status]).await.map(Some)
 }
 

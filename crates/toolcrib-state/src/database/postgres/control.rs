@@ -10,7 +10,7 @@ use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::{AsyncMessage, Client, Error};
-use toolcrib_engine::{StoreError, TokenHash};
+use toolcrib_engine::{Count, StoreError, TokenHash};
 
 use super::Postgres;
 use super::schema::{VERSION, newer};
@@ -27,6 +27,8 @@ const RECONNECT_GRACE: Duration = Duration::from_secs(1);
 const EVICTION_DELAY: Duration = Duration::from_secs(5);
 /// A listener that falls further behind than this is told that it has.
 const MAX_NOTIFICATIONS: usize = 1024;
+/// The least time between two announcements of records.
+const ANNOUNCE_INTERVAL: Duration = Duration::from_millis(50);
 
 const HEARTBEAT: &str = "WITH alive AS (INSERT INTO nodes VALUES (this_node(), $1, now()) \
     ON CONFLICT (id) DO UPDATE SET admin_token = $1, seen_at = now()) \
@@ -67,6 +69,9 @@ pub(super) struct ControlConnection {
     outage: watch::Sender<Option<Outage>>,
     beat: watch::Sender<Option<Heartbeat>>,
     notifications: broadcast::Sender<Notification>,
+    /// Calls that other nodes have counted against rate limits.
+    counts: broadcast::Sender<Count>,
+    recorded: Notify,
     /// Triggers the next heartbeat early.
     wake: Notify,
     admin_token: Mutex<Option<TokenHash>>,
@@ -79,6 +84,8 @@ impl Default for ControlConnection {
             outage: watch::Sender::new(None),
             beat: watch::Sender::new(None),
             notifications: broadcast::Sender::new(MAX_NOTIFICATIONS),
+            counts: broadcast::Sender::new(MAX_NOTIFICATIONS),
+            recorded: Notify::new(),
             wake: Notify::new(),
             admin_token: Mutex::default(),
             task: Mutex::default(),
@@ -127,7 +134,8 @@ impl Postgres {
         task.abort();
         let _ = task.await;
         self.control.health()?;
-        let leave = "DELETE FROM nodes WHERE id = this_node()";
+        let leave =
+            "WITH gone AS (DELETE FROM nodes WHERE id = this_node()) SELECT announce('recorded')";
         self.main_pool.take().await?.execute(leave, &[]).await.map(drop)
     }
 
@@ -137,6 +145,15 @@ impl Postgres {
 
     pub fn notifications(&self) -> broadcast::Receiver<Notification> {
         self.control.notifications.subscribe()
+    }
+
+    pub fn counts(&self) -> broadcast::Receiver<Count> {
+        self.control.counts.subscribe()
+    }
+
+    /// Soon tells the other nodes that the log has changed.
+    pub(crate) fn announce_records(&self) {
+        self.control.recorded.notify_one();
     }
 
     /// Makes every node accept this node's admin token while this node is alive.
@@ -149,7 +166,7 @@ impl Postgres {
     async fn stay_connected(self: Arc<Self>) {
         for connection in 0.. {
             let cause = self.run_connection(connection).await;
-            for pool in [&self.main_pool, &self.search_pool, &self.lock_pool] {
+            for pool in [&self.main_pool, &self.log_pool, &self.search_pool, &self.lock_pool] {
                 pool.close_idle();
             }
             let since = self.control.outage.borrow().as_ref().map(|outage| outage.since);
@@ -184,11 +201,11 @@ impl Postgres {
         tokio::select! {
             biased;
             error = listening => error,
-            Err(error) = self.send_heartbeats(&client, number) => error,
+            Err(error) = self.send(&client, number) => error,
         }
     }
 
-    async fn send_heartbeats(&self, client: &Client, connection: u64) -> Result<(), StoreError> {
+    async fn send(&self, client: &Client, connection: u64) -> Result<(), StoreError> {
         // The lock shows that the connection is open. A beat need not survive a crash.
         let prepare = format!(
             "{} SET synchronous_commit = off; SET idle_session_timeout = '30s'; \
@@ -197,6 +214,19 @@ impl Postgres {
             self.node
         );
         with_timeout(client.batch_execute(&prepare)).await?;
+        tokio::try_join!(self.send_heartbeats(client, connection), self.send_announcements(client))
+            .map(drop)
+    }
+
+    async fn send_announcements(&self, client: &Client) -> Result<(), StoreError> {
+        loop {
+            self.control.recorded.notified().await;
+            with_timeout(client.batch_execute("SELECT announce('recorded')")).await?;
+            sleep(ANNOUNCE_INTERVAL).await;
+        }
+    }
+
+    async fn send_heartbeats(&self, client: &Client, connection: u64) -> Result<(), StoreError> {
         let heartbeat = with_timeout(client.prepare(HEARTBEAT)).await?;
         let connected = Instant::now();
         loop {
@@ -221,7 +251,7 @@ impl Postgres {
 
     /// See `announce` in the schema.
     fn on_notification(&self, payload: &str) {
-        let mut words = payload.split(' ');
+        let mut words = payload.splitn(3, ' ');
         let is_own = words.next().is_some_and(|node| node.parse() == Ok(self.node));
         let notification = match (words.next(), words.next()) {
             (Some("revised"), _) => return self.control.wake.notify_one(),
@@ -229,6 +259,11 @@ impl Postgres {
             (Some("requested"), Some(id)) => Notification::ApprovalRequested(id.to_owned()),
             (Some("changed"), Some(id)) => Notification::ApprovalChanged(id.to_owned()),
             (Some("recorded"), _) => Notification::Recorded,
+            (Some("counted"), Some(count)) => {
+                return drop(
+                    serde_json::from_str(count).map(|count| self.control.counts.send(count)),
+                );
+            }
             _ => return,
         };
         let _ = self.control.notifications.send(notification);

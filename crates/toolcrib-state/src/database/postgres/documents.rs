@@ -26,12 +26,8 @@ impl Postgres {
         lock: &AdvisoryLock,
         changes: &[(String, Option<&Vec<u8>>)],
     ) -> Result<(), StoreError> {
-        let mut session = lock.0.lock().await;
-        session.begin("").await?;
-        for (name, body) in changes {
-            self.put_document(&mut session, name, body.map(Vec::as_slice)).await?;
-        }
-        session.commit().await
+        let changes = changes.iter().map(|(name, body)| (name, *body));
+        self.put_documents(&mut *lock.0.lock().await, changes).await
     }
 
     /// Counts the changes to documents, tokens and sessions.
@@ -61,20 +57,26 @@ impl Postgres {
         rows.iter().map(document).collect()
     }
 
-    pub(super) async fn put_document(
+    /// `None` removes a document.
+    pub(super) async fn put_documents(
         &self,
         session: &mut Session,
-        name: &str,
-        body: Option<&[u8]>,
+        changes: impl Iterator<Item = (&String, Option<&Vec<u8>>)>,
     ) -> Result<(), StoreError> {
-        let Some(body) = body else {
-            let delete = "DELETE FROM documents WHERE name = $1";
-            return session.execute(delete, &[&name]).await.map(drop);
-        };
-        let encrypted = may_hold_secrets(name, body);
-        let body = if encrypted { self.cipher.encrypt(name, body)? } else { body.to_vec() };
-        let put = "INSERT INTO documents VALUES ($1, $2, $3) \
-                   ON CONFLICT (name) DO UPDATE SET encrypted = $2, body = $3";
-        session.execute(put, &[&name, &encrypted, &body]).await.map(drop)
+        let (mut names, mut are_encrypted, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, body) in changes {
+            let secret = body.filter(|body| may_hold_secrets(name, body));
+            let encrypted = secret.map(|body| self.cipher.encrypt(name, body)).transpose()?;
+            names.push(name);
+            are_encrypted.push(encrypted.is_some());
+            bodies.push(encrypted.or_else(|| body.cloned()));
+        }
+        let put = "WITH given (name, encrypted, body) AS \
+                       (SELECT * FROM unnest($1::text[], $2::boolean[], $3::bytea[])), \
+                   removed AS (DELETE FROM documents \
+                       WHERE name IN (SELECT name FROM given WHERE body IS NULL)) \
+                   INSERT INTO documents SELECT * FROM given WHERE body IS NOT NULL \
+                   ON CONFLICT (name) DO UPDATE SET encrypted = excluded.encrypted, body = excluded.body";
+        session.execute(put, &[&names, &are_encrypted, &bodies]).await.map(drop)
     }
 }

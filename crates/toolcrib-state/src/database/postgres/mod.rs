@@ -4,6 +4,7 @@ mod address;
 mod audit;
 pub(super) mod audit_writer;
 mod control;
+mod counters;
 mod credentials;
 mod documents;
 mod pins;
@@ -15,12 +16,11 @@ mod transfer;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
 use tokio::time::timeout;
 use toolcrib_engine::{Problem, StoreError, blocking, random};
 
 use self::address::Address;
-use self::audit_writer::InDoubtBatch;
+use self::audit_writer::Batches;
 use self::control::ControlConnection;
 pub use self::control::{Heartbeat, Notification};
 pub(crate) use self::documents::AdvisoryLock;
@@ -30,8 +30,8 @@ use super::cipher::Cipher;
 use crate::config::AuditSpec;
 use crate::tokens::SECRET_KEY_VARIABLE;
 
-/// With the other two pools and the control connection, a node opens at most 19 connections.
-const MAX_CONNECTIONS: usize = 8;
+/// With the other pools and the control connection, a node opens at most 19 connections.
+const MAX_CONNECTIONS: usize = 7;
 const MAX_SEARCH_CONNECTIONS: usize = 2;
 const MAX_LOCK_CONNECTIONS: usize = 8;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,11 +46,12 @@ pub struct Postgres {
     /// Names this process among the nodes.
     node: i64,
     main_pool: ConnectionPool,
-    /// Separate pools, so that neither long searches nor lock waits delay a call.
+    /// Separate pools, so that no other work, such as a search or a wait for a lock, delays a record.
+    log_pool: ConnectionPool,
     search_pool: ConnectionPool,
     lock_pool: ConnectionPool,
     control: ControlConnection,
-    in_doubt: Mutex<InDoubtBatch>,
+    batches: Batches,
 }
 
 impl Postgres {
@@ -63,10 +64,11 @@ impl Postgres {
             cipher: Cipher::from_environment()?,
             node,
             main_pool: ConnectionPool::new(&address, node, MAX_CONNECTIONS)?,
+            log_pool: ConnectionPool::new(&address, node, 1)?,
             search_pool: ConnectionPool::new(&address, node, MAX_SEARCH_CONNECTIONS)?,
             lock_pool: ConnectionPool::new(&address, node, MAX_LOCK_CONNECTIONS)?,
             control: ControlConnection::default(),
-            in_doubt: Mutex::default(),
+            batches: Batches::default(),
             address,
         })
     }
@@ -103,10 +105,14 @@ impl Postgres {
         Ok(AdvisoryLock(Box::new(session.into())))
     }
 
-    /// Fails fast during a known outage.
     pub(super) async fn session(&self) -> Result<Session, StoreError> {
+        self.session_of(&self.main_pool).await
+    }
+
+    /// Fails fast during a known outage.
+    async fn session_of(&self, pool: &ConnectionPool) -> Result<Session, StoreError> {
         self.control.await_reconnect().await?;
-        self.main_pool.take().await
+        pool.take().await
     }
 
     async fn search_session(&self) -> Result<Session, StoreError> {
@@ -118,8 +124,7 @@ impl Postgres {
         pool: &ConnectionPool,
         time_limit: Duration,
     ) -> Result<Session, StoreError> {
-        self.control.await_reconnect().await?;
-        let mut session = pool.take().await?;
+        let mut session = self.session_of(pool).await?;
         session.set_timeout(time_limit).await?;
         Ok(session)
     }

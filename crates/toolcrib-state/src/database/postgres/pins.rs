@@ -7,45 +7,46 @@ use toolcrib_engine::{PinStore, Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::Postgres;
-use super::session::{Session, json_at, lock_key};
+use super::session::{Session, json_at, unreadable};
 
 #[async_trait]
 impl PinStore for Postgres {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         let mut session = self.session().await?;
-        session.begin_locked(&format!("pins {source}")).await?;
-        if let Some(pins) = pins_in(&mut session, source).await? {
-            return Ok(pins);
+        loop {
+            if let Some(stored) = stored(&mut session, source).await? {
+                return parse(&stored);
+            }
+            if swap(&mut session, &[(source, None, &first)]).await? {
+                return Ok(first);
+            }
         }
-        put(&mut session, source, &first).await?;
-        session.commit().await.map(|()| first)
     }
 
     async fn pin_all(
         &self,
-        mut accepted: BTreeMap<String, Pins>,
+        accepted: BTreeMap<String, Pins>,
     ) -> Result<BTreeMap<String, Pins>, StoreError> {
         let mut session = self.session().await?;
-        // In the order of their names, so that two nodes never wait for each other.
-        let changed = accepted.iter().filter(|(_, pins)| !pins.0.is_empty());
-        let keys = changed.map(|(source, _)| lock_key(&format!("pins {source}")));
-        let locks: Vec<_> =
-            keys.map(|key| format!("SELECT pg_advisory_xact_lock({key})")).collect();
-        if !locks.is_empty() {
-            session.begin(&locks.join("; ")).await?;
-        }
-        for (source, pins) in &mut accepted {
-            let stored = pins_in(&mut session, source).await?.unwrap_or_default();
-            let added = std::mem::replace(pins, stored);
-            if !added.0.is_empty() {
-                pins.0.extend(added.0);
-                put(&mut session, source, pins).await?;
+        loop {
+            let mut merged = Vec::new();
+            for (source, added) in &accepted {
+                let before = stored(&mut session, source).await?;
+                let mut pins = before.as_deref().map(parse).transpose()?.unwrap_or_default();
+                pins.0.extend(added.0.clone());
+                merged.push((source, before, pins, !added.0.is_empty()));
+            }
+            let changed = merged.iter().filter(|(.., has_changed)| *has_changed);
+            let changed: Vec<_> = changed
+                .map(|(source, before, pins, _)| (source.as_str(), before.as_deref(), pins))
+                .collect();
+            if changed.is_empty() || swap(&mut session, &changed).await? {
+                return Ok(merged
+                    .into_iter()
+                    .map(|(source, _, pins, _)| (source.clone(), pins))
+                    .collect());
             }
         }
-        if !locks.is_empty() {
-            session.commit().await?;
-        }
-        Ok(accepted)
     }
 
     async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError> {
@@ -61,13 +62,23 @@ impl PinStore for Postgres {
     }
 }
 
-async fn pins_in(session: &mut Session, source: &str) -> Result<Option<Pins>, StoreError> {
-    let rows = session.query("SELECT definitions FROM pins WHERE source = $1", &[&source]).await?;
-    rows.first().map(|row| json_at(row, 0).map(Pins)).transpose()
+async fn stored(session: &mut Session, source: &str) -> Result<Option<String>, StoreError> {
+    session.first("SELECT definitions FROM pins WHERE source = $1", &[&source]).await
 }
 
-async fn put(session: &mut Session, source: &str, pins: &Pins) -> Result<(), StoreError> {
-    let put =
-        "INSERT INTO pins VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET definitions = $2";
-    session.execute(put, &[&source, &Json::of(&pins.0).as_str()]).await.map(drop)
+fn parse(stored: &str) -> Result<Pins, StoreError> {
+    serde_json::from_str(stored).map(Pins).map_err(unreadable)
+}
+
+/// Each change is a source, what was stored for it, and its new pins. `false` if another node was first.
+async fn swap(
+    session: &mut Session,
+    changes: &[(&str, Option<&str>, &Pins)],
+) -> Result<bool, StoreError> {
+    let columns = changes
+        .iter()
+        .map(|(source, before, pins)| (*source, *before, Json::of(&pins.0).to_string()));
+    let (sources, before, after): (Vec<_>, Vec<_>, Vec<_>) = columns.collect();
+    Ok(session.first("SELECT swap_pins($1, $2, $3)", &[&sources, &before, &after]).await?
+        == Some(true))
 }

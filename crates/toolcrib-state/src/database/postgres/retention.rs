@@ -9,11 +9,14 @@ use crate::database::retention::{MAX_CLOSED_APPROVALS, RECORDS_PER_STEP, REPLY_L
 
 /// What a record takes beyond its row: its entries in the indexes.
 const INDEX_BYTES: i64 = 120;
+const FACETS_PER_STEP: usize = 200;
 
 impl Postgres {
     pub(super) async fn enforce_retention(&self, limits: AuditSpec) -> Result<(), StoreError> {
         let (oldest, max_bytes) = bounds(limits);
         let mut session = self.search_session().await?;
+        // Or a node that freezes here would keep the others from pruning.
+        session.alter("SET idle_session_timeout = '1min'").await?;
         let claim = "SELECT pg_try_advisory_lock($1)";
         if session.first(claim, &[&lock_key("prune")]).await? != Some(true) {
             return Ok(());
@@ -23,13 +26,16 @@ impl Postgres {
         let excess = excess_records(&mut session, max_bytes).await?;
         pruned |= delete_oldest(&mut session, i64::MAX, excess).await?;
         if pruned {
-            // Under the log's lock, or this could delete a facet that a new record is about to use.
-            let mut session = self.begin_recording().await?;
-            let unused = "DELETE FROM facets WHERE NOT EXISTS \
+            let unused = "SELECT id FROM facets WHERE NOT EXISTS \
                           (SELECT FROM audit WHERE facet = facets.id OFFSET 0)";
-            session.execute(unused, &[]).await?;
-            session.commit().await?;
+            for some in session.column::<i64>(unused, &[]).await?.chunks(FACETS_PER_STEP) {
+                session.execute("SELECT delete_facets($1)", &[&some]).await?;
+            }
         }
+        let ended = "WITH drained AS (DELETE FROM counters WHERE key IN \
+                         (SELECT key FROM counters WHERE used_now(counters) = 0 FOR UPDATE SKIP LOCKED)) \
+                     DELETE FROM batches WHERE at < now() - interval '7 days'";
+        session.execute(ended, &[]).await?;
         Ok(())
     }
 }

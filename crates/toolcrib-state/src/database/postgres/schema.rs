@@ -13,8 +13,8 @@ use crate::tokens::SECRET_KEY_VARIABLE;
 
 /// Entry `n` takes the schema from version `n` to the next. Released entries never change.
 const MIGRATIONS: [&str; VERSION as usize] =
-    [include_str!("schema.sql"), include_str!("schema-2.sql")];
-pub(super) const VERSION: i32 = 2;
+    [include_str!("schema.sql"), include_str!("schema-2.sql"), include_str!("schema-3.sql")];
+pub(super) const VERSION: i32 = 3;
 const KEY_CHECK: &str = "the key check";
 const SCHEMA_LOCK: &str = "schema";
 
@@ -54,9 +54,8 @@ impl Postgres {
         migrate(&mut session, 0).await?;
         let first = "INSERT INTO store (version, key_check) VALUES ($1, $2)";
         session.execute(first, &[&VERSION, &self.cipher.encrypt(KEY_CHECK, &[])?]).await?;
-        for (name, body) in documents {
-            self.put_document(&mut session, name, Some(body)).await?;
-        }
+        self.put_documents(&mut session, documents.iter().map(|(name, body)| (name, Some(body))))
+            .await?;
         if let Some(state) = state {
             self.import(&mut session, &state).await?;
         }

@@ -149,11 +149,11 @@ impl Session {
     }
 
     /// Begins a transaction that holds the lock `name`, and sees all that its last holder wrote.
-    pub(crate) async fn begin_locked(&mut self, name: &str) -> Result<(), StoreError> {
+    pub(super) async fn begin_locked(&mut self, name: &str) -> Result<(), StoreError> {
         self.begin(&format!("SELECT pg_advisory_xact_lock({})", lock_key(name))).await
     }
 
-    pub(crate) async fn commit(&mut self) -> Result<(), StoreError> {
+    pub(super) async fn commit(&mut self) -> Result<(), StoreError> {
         self.run("COMMIT").await?;
         self.is_in_transaction = false;
         Ok(())

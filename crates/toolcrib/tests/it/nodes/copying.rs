@@ -143,7 +143,7 @@ async fn every_column_of_state_db_is_in_postgresql_and_the_reverse() {
                       WHEN 'text' THEN 'TEXT' WHEN 'bytea' THEN 'BLOB' \
                       WHEN 'double precision' THEN 'REAL' ELSE 'INTEGER' END \
                   FROM information_schema.columns WHERE table_schema = 'toolcrib' \
-                      AND table_name NOT IN ('store', 'documents', 'nodes', 'codes') \
+                      AND table_name NOT IN ('store', 'documents', 'nodes', 'codes', 'batches', 'counters') \
                       AND column_name NOT IN ('node', 'position') ORDER BY table_name, ordinal_position";
     assert_eq!(postgres.sql(select).await, in_sqlite);
 }

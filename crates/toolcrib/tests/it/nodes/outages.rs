@@ -97,7 +97,7 @@ async fn a_commit_whose_answer_is_lost_leaves_nothing_running_and_nothing_twice(
 
     let id = ask(&ann, "mail__send", "{}").await;
     node.decide(&id, "allow-once").await;
-    wire.lose_commit_after(r#""claim""#);
+    wire.lose_commit_after(r#"\"claim\""#);
     ann.call("mail__send", "{}").await.failure();
     assert!(wire.is_sound());
     node.reaches(&id, "allowed").await;

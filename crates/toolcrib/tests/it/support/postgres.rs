@@ -191,7 +191,7 @@ enum Condition {
     Frozen,
     /// Connections are closed.
     Cut,
-    /// The next commit of a transaction that has said this is made, and its answer is lost.
+    /// The next statement that says this is committed, and its answer is lost.
     LosesCommit(&'static str),
 }
 
@@ -247,7 +247,7 @@ async fn carry(
     node.set_nodelay(true).ok()?;
     let (mut server, mut changes) =
         (UnixStream::connect(socket).await.ok()?, condition.subscribe());
-    let (mut asked, mut answered, mut is_doomed) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+    let (mut asked, mut answered) = (vec![0; 1 << 16], vec![0; 1 << 16]);
     loop {
         let now = *changes.wait_for(|it| *it != Condition::Frozen).await.ok()?;
         if now == Condition::Cut {
@@ -262,8 +262,7 @@ async fn carry(
                 let (Condition::LosesCommit(words), sent) = (now, String::from_utf8_lossy(sent)) else {
                     continue;
                 };
-                is_doomed |= sent.contains(words);
-                if is_doomed && sent.contains("COMMIT") {
+                if sent.contains(words) {
                     server.read(&mut answered).await.ok().filter(|&size| size > 0)?;
                     condition.send_replace(Condition::Sound);
                     return None;

@@ -1,0 +1,222 @@
+//! The rate limits' counters. They are in this process's memory, so a call never waits for another
+//! node. Nodes tell each other afterwards what they have counted.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use toolcrib_policy::{Client, Limit, Per};
+
+/// An active counter is never evicted. At this limit, a caller who needs a new one must wait.
+const MAX_COUNTERS: usize = 100_000;
+/// The least time between two sweeps for expired counters.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Outlives snapshots, so that an edit of the config gives nobody a fresh allowance.
+#[derive(Default)]
+pub struct RateLimits {
+    counters: Mutex<Counters>,
+    counted: Notify,
+}
+
+#[derive(Default)]
+struct Counters {
+    by_key: HashMap<i64, Counter>,
+    swept_at: Option<Instant>,
+    /// `None` unless there is someone to report to.
+    unreported: Option<HashMap<i64, Count>>,
+}
+
+/// Some calls under one counter, of a limit that allows `calls` in `seconds`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Count {
+    pub key: i64,
+    pub used: f64,
+    pub calls: u32,
+    pub seconds: u32,
+}
+
+/// A leaky bucket, which held `level` at the time `at`. What nodes let through together before they
+/// heard of each other fills it beyond `calls`, and has to drain too.
+struct Counter {
+    level: Count,
+    at: Instant,
+}
+
+/// The longest wait, and the limit that imposes it.
+pub(super) type Wait<'a> = (Duration, &'a Limit);
+
+impl RateLimits {
+    /// Counts a call towards all `limits`, or towards none.
+    pub(super) fn count<'a>(
+        &self,
+        limits: &[&'a Limit],
+        client: &Client,
+        now: Instant,
+    ) -> Result<(), Wait<'a>> {
+        let mut counters = self.counters.lock();
+        counters.sweep(now);
+        counters.check(limits, client, now)?;
+        for call in limits.iter().map(|limit| Count::of_call(limit, client)) {
+            counters.add(call, now);
+            if let Some(unreported) = &mut counters.unreported {
+                let before = unreported.get(&call.key).map_or(0.0, |before| before.used);
+                unreported.insert(call.key, Count { used: before + call.used, ..call });
+                self.counted.notify_one();
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check<'a>(
+        &self,
+        limits: &[&'a Limit],
+        client: &Client,
+        now: Instant,
+    ) -> Result<(), Wait<'a>> {
+        self.counters.lock().check(limits, client, now)
+    }
+
+    /// From now on, keeps what is counted here for [`unreported`](Self::unreported).
+    pub fn keep_reports(&self) {
+        self.counters.lock().unreported.get_or_insert_default();
+    }
+
+    /// Waits for calls that were counted here since it last returned.
+    pub async fn unreported(&self) -> Vec<Count> {
+        loop {
+            let counts = self.counters.lock().unreported.as_mut().map(std::mem::take);
+            match counts.filter(|counts| !counts.is_empty()) {
+                Some(counts) => return counts.into_values().collect(),
+                None => self.counted.notified().await,
+            }
+        }
+    }
+
+    /// Adds calls that another node has let through.
+    pub fn add(&self, calls: Count) {
+        let (mut counters, now) = (self.counters.lock(), Instant::now());
+        counters.sweep(now);
+        counters.add(calls, now);
+    }
+
+    /// Catches up with what all nodes have counted together.
+    pub fn raise_to(&self, totals: &[Count]) {
+        let (mut counters, now) = (self.counters.lock(), Instant::now());
+        for &total in totals {
+            let used = counters.used(total, now).max(total.used);
+            counters.set(Count { used, ..total }, now);
+        }
+    }
+}
+
+impl Counters {
+    fn sweep(&mut self, now: Instant) {
+        if self.swept_at.is_none_or(|then| now - then >= SWEEP_INTERVAL) {
+            self.swept_at = Some(now);
+            self.by_key.retain(|_, counter| counter.used(counter.level.calls, now) > 0.0);
+        }
+    }
+
+    fn check<'a>(
+        &self,
+        limits: &[&'a Limit],
+        client: &Client,
+        now: Instant,
+    ) -> Result<(), Wait<'a>> {
+        let has_room = self.by_key.len() + limits.len() <= MAX_COUNTERS;
+        let wait = |&limit: &&'a Limit| {
+            let call = Count::of_call(limit, client);
+            let excess = self.used(call, now) + call.used - f64::from(call.calls);
+            // Allows for rounding, so that a caller who waited as told is not refused.
+            if excess >= 1e-6 {
+                let window = Duration::from_secs(call.seconds.into());
+                return Some((window.mul_f64(excess / f64::from(call.calls)), limit));
+            }
+            (!has_room && !self.by_key.contains_key(&call.key)).then_some((SWEEP_INTERVAL, limit))
+        };
+        limits.iter().filter_map(wait).max_by_key(|(wait, _)| *wait).map_or(Ok(()), Err)
+    }
+
+    /// What the counter of `count` holds now.
+    fn used(&self, count: Count, now: Instant) -> f64 {
+        self.by_key.get(&count.key).map_or(0.0, |counter| counter.used(count.calls, now))
+    }
+
+    fn add(&mut self, calls: Count, now: Instant) {
+        self.set(Count { used: self.used(calls, now) + calls.used, ..calls }, now);
+    }
+
+    fn set(&mut self, level: Count, at: Instant) {
+        self.by_key.insert(level.key, Counter { level, at });
+    }
+}
+
+impl Counter {
+    /// What it holds now, under a limit that now allows `calls`.
+    fn used(&self, calls: u32, now: Instant) -> f64 {
+        let Count { used, seconds, .. } = self.level;
+        // A limit that was lowered is used up, but no more than that.
+        let used = if calls < self.level.calls { used.min(calls.into()) } else { used };
+        (used - (now - self.at).as_secs_f64() / f64::from(seconds) * f64::from(calls)).max(0.0)
+    }
+}
+
+impl Count {
+    fn of_call(limit: &Limit, client: &Client) -> Self {
+        let (spec, mut hasher) = (limit.spec(), DefaultHasher::new());
+        let name = (spec.per != Per::Gateway).then_some(&client.name);
+        let subject = client.subject.as_ref().filter(|_| spec.per == Per::Subject);
+        (limit.key(), name, subject).hash(&mut hasher);
+        Self {
+            key: hasher.finish().cast_signed(),
+            used: 1.0,
+            calls: spec.calls,
+            seconds: spec.seconds,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_policy::{ApprovalMode, Grant, LimitSpec};
+
+    use super::*;
+
+    #[test]
+    fn the_counters_are_bounded_and_none_that_counts_makes_room() {
+        let spec =
+            LimitSpec { tools: None, clients: None, calls: 2, seconds: 60, per: Per::Client };
+        let limit = Limit::compile(1, spec).unwrap();
+        let (counters, start) = (RateLimits::default(), Instant::now());
+        let passes = |number: usize, seconds| {
+            let client = Client::new(number.to_string(), Grant::All, ApprovalMode::Prompt);
+            counters.count(&[&limit], &client, start + Duration::from_secs(seconds)).is_ok()
+        };
+        assert!((0..100_000).all(|number| passes(number, 0)));
+        assert!(!passes(100_000, 20));
+        assert_eq!([passes(0, 20), passes(0, 20)], [true, false]);
+        assert!(passes(100_000, 60));
+        assert_eq!(counters.counters.lock().by_key.len(), 2);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn what_nodes_let_through_beyond_a_limit_is_paid_back() {
+        let spec =
+            LimitSpec { tools: None, clients: None, calls: 2, seconds: 60, per: Per::Client };
+        let limit = Limit::compile(1, spec).unwrap();
+        let client = Client::new("a", Grant::All, ApprovalMode::Prompt);
+        let [here, there] = [(); 2].map(|()| RateLimits::default());
+        there.keep_reports();
+        for node in [&here, &here, &there, &there] {
+            node.count(&[&limit], &client, Instant::now()).unwrap();
+        }
+        there.unreported().await.into_iter().for_each(|calls| here.add(calls));
+        let (wait, _) = here.count(&[&limit], &client, Instant::now()).unwrap_err();
+        assert_eq!(wait, Duration::from_secs(90));
+    }
+}
