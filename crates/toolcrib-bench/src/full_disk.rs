@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::time::sleep;
-use toolcrib_json::{Json, Object};
+use toolcrib_json::Object;
 
 use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size};
-use crate::workload::{Workload, echo_text};
+use crate::workload::{Workload, echo_text, refusal};
 use crate::{Result, ensure, upstream};
 
 /// Keeps a mistaken argument from filling a real disk.
@@ -113,9 +113,4 @@ async fn write(client: &mut Client) -> Result<Option<String>> {
     let arguments = Object::new().with("path", "new.txt").with("content", "new");
     let params = Object::new().with("name", "files__write_file").with("arguments", arguments);
     Ok(refusal(&client.request("tools/call", params).await?))
-}
-
-fn refusal(result: &Json) -> Option<String> {
-    result.get("isError")?.boolean().filter(|flag| *flag)?;
-    result.get("content")?.items()?.first()?.get("text")?.to().ok()
 }

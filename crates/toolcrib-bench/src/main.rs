@@ -6,7 +6,9 @@ mod client;
 mod footprint;
 mod full_disk;
 mod gateway;
+mod grants;
 mod load;
+mod neighbours;
 mod peers;
 mod process;
 mod soak;
@@ -17,6 +19,7 @@ mod workflow;
 mod workload;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -37,8 +40,10 @@ enum Command {
     Speed(speed::Args),
     /// A call's cost as tools, clients and rules each grow tenfold
     Scaling(load::Timing),
-    /// Memory when idle and for each session, and the time to the first list
+    /// Memory and CPU when idle, memory for each session, and the time to the first list
     Footprint,
+    /// A bystander's latency beside each kind of bad neighbour
+    Neighbours(neighbours::Args),
     /// How long a call of a workflow takes
     Workflow,
     /// Many clients, dying upstreams and config edits, with every reply and record checked
@@ -50,6 +55,9 @@ enum Command {
     /// The echo server that the others start
     #[command(hide = true)]
     Upstream(upstream::Args),
+    /// Keeps one core busy
+    #[command(hide = true)]
+    Spin { seconds: f64 },
 }
 
 /// One thread, so that on two cores the load leaves one to the proxy.
@@ -60,11 +68,13 @@ async fn main() -> Result<()> {
         Command::Speed(args) => speed::compare(&toolcrib, &args).await,
         Command::Scaling(timing) => speed::scaling(&toolcrib, timing).await,
         Command::Footprint => footprint::measure(&toolcrib).await,
+        Command::Neighbours(args) => neighbours::run(&toolcrib, &args).await,
         Command::Workflow => workflow::run(&toolcrib).await,
         Command::Soak(args) => soak::run(&toolcrib, &args).await,
         Command::Stalls => stalls::run(&toolcrib).await,
         Command::FullDisk(args) => full_disk::run(&toolcrib, &args).await,
         Command::Upstream(args) => upstream::serve(args).await,
+        Command::Spin { seconds } => neighbours::spin(seconds),
     }
 }
 
@@ -72,8 +82,21 @@ fn ensure(holds: bool, otherwise: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
+async fn within<T>(
+    limit: Duration,
+    what: &str,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let outcome = tokio::time::timeout(limit, work).await;
+    outcome.map_err(|_| format!("{what} took more than {limit:.0?}"))?
+}
+
 fn percentile(values: impl IntoIterator<Item = f64>, rank: usize) -> f64 {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     values.get(values.len() * rank / 100).copied().unwrap_or(f64::NAN)
+}
+
+fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
 }

@@ -64,6 +64,10 @@ impl Process {
         Ok(line.ok_or("it has ended")?.trim_end_matches("kB").trim().parse()?)
     }
 
+    pub(crate) fn memory_mib(&self) -> Result<f64> {
+        Ok(self.memory_kib()? as f64 / 1024.0)
+    }
+
     pub(crate) fn descriptors(&self) -> Result<usize> {
         Ok(read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
     }

@@ -52,7 +52,7 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     let mut upstreams = Vec::new();
     for era in [Era::Legacy, Era::Modern] {
         for port in [None, Some(free_port()?)] {
-            upstreams.push(upstream::Args { era, tools: 100, port });
+            upstreams.push(upstream::Args { era, tools: 100, port, fault: None });
         }
     }
     let mut servers = try_join_all(upstreams.iter().map(|upstream| upstream.start())).await?;

@@ -69,7 +69,7 @@ async fn row(
 ) -> Result<Vec<Option<Stats>>> {
     let upstream_for = |proxy: &Proxy| -> Result<_> {
         let port = (over == Transport::Http).then(free_port).transpose()?;
-        Ok(proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port }))
+        Ok(proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port, fault: None }))
     };
     let mut runs = Vec::new();
     for _ in 0..args.timing.runs {

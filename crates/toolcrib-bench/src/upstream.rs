@@ -18,6 +18,10 @@ use crate::client::Era;
 use crate::process::{Process, free_port};
 use crate::{Result, workload};
 
+pub(crate) const HUGE_BYTES: usize = 30 << 20;
+/// Several times what a pipe holds, so an answer shows that the gateway has read the flood.
+const FLOOD_LINES: usize = 25_000;
+
 #[derive(clap::Args, Clone, Copy)]
 #[group(id = "upstream")]
 pub(crate) struct Args {
@@ -28,11 +32,27 @@ pub(crate) struct Args {
     /// Serves HTTP on this port of loopback, in place of stdio
     #[arg(long)]
     pub port: Option<u16>,
+    /// What it does wrong at each call, over stdio
+    #[arg(long, conflicts_with = "port")]
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Fault {
+    Hangs,
+    FloodsStdout,
+    FloodsStderr,
+    HugeResult,
 }
 
 impl Args {
     pub(crate) fn modern_http(tools: usize) -> Result<Self> {
-        Ok(Self { era: Era::Modern, tools, port: Some(free_port()?) })
+        Ok(Self { era: Era::Modern, tools, port: Some(free_port()?), fault: None })
+    }
+
+    pub(crate) fn modern_stdio(tools: usize) -> Self {
+        Self { era: Era::Modern, tools, port: None, fault: None }
     }
 
     /// The program and the arguments that start it.
@@ -40,6 +60,7 @@ impl Args {
         let era = if self.era == Era::Legacy { "--era=legacy" } else { "--era=modern" };
         let mut args = vec!["upstream".into(), era.into(), format!("--tools={}", self.tools)];
         args.extend(self.port.map(|port| format!("--port={port}")));
+        args.extend(self.fault.map(|fault| format!("--fault={fault}")));
         Ok((std::env::current_exe()?.display().to_string(), args))
     }
 
@@ -62,10 +83,14 @@ struct Responses {
 }
 
 impl Responses {
-    fn new(Args { era, tools, .. }: Args) -> Self {
+    fn new(Args { era, tools, fault, .. }: Args) -> Self {
         let list = json!({"tools": workload::tools(tools)});
-        let [list, text, structured] = [list, workload::large_text(), workload::large_structure()]
-            .map(|result| complete(era, result));
+        let text = match fault {
+            Some(Fault::HugeResult) => workload::text_result(&workload::source_code(HUGE_BYTES)),
+            _ => workload::large_text(),
+        };
+        let [list, text, structured] =
+            [list, text, workload::large_structure()].map(|result| complete(era, result));
         Self { era, list, text, structured }
     }
 
@@ -111,14 +136,7 @@ fn complete(era: Era, mut result: Value) -> String {
 
 pub(crate) async fn serve(args: Args) -> Result<()> {
     let responses = Arc::new(Responses::new(args));
-    let Some(port) = args.port else {
-        for line in std::io::stdin().lock().lines() {
-            if let Some(answer) = responses.answer(line?.into()) {
-                std::io::stdout().write_all((answer + "\n").as_bytes())?;
-            }
-        }
-        return Ok(());
-    };
+    let Some(port) = args.port else { return serve_stdio(&responses, args.fault) };
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     loop {
         let stream = listener.accept().await?.0;
@@ -127,6 +145,23 @@ pub(crate) async fn serve(args: Args) -> Result<()> {
         let service = service_fn(move |request| respond(responses.clone(), request));
         tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     }
+}
+
+fn serve_stdio(responses: &Responses, fault: Option<Fault>) -> Result<()> {
+    let flood = "debug line\n".repeat(FLOOD_LINES);
+    for line in std::io::stdin().lock().lines() {
+        let line = line?;
+        match fault.filter(|_| line.contains("tools/call")) {
+            Some(Fault::Hangs) => continue,
+            Some(Fault::FloodsStdout) => std::io::stdout().write_all(flood.as_bytes())?,
+            Some(Fault::FloodsStderr) => std::io::stderr().write_all(flood.as_bytes())?,
+            Some(Fault::HugeResult) | None => {}
+        }
+        if let Some(answer) = responses.answer(line.into()) {
+            std::io::stdout().write_all((answer + "\n").as_bytes())?;
+        }
+    }
+    Ok(())
 }
 
 async fn respond(

@@ -59,24 +59,39 @@ pub(crate) fn echo_text(number: u64) -> String {
     format!("{number:.>100}")
 }
 
+/// The number that was given to [`echo_text`], from the call's record in the log.
+pub(crate) fn recorded_number(record: &Json) -> Option<u64> {
+    record.get("arguments")?.get("text")?.text()?.trim_start_matches('.').parse().ok()
+}
+
+/// The message of a result that is an error.
+pub(crate) fn refusal(result: &Json) -> Option<String> {
+    result.get("isError")?.boolean().filter(|flag| *flag)?;
+    result.get("content")?.items()?.first()?.get("text")?.to().ok()
+}
+
 pub(crate) fn text_result(text: &str) -> Value {
     json!({"content": [{"type": "text", "text": text}]})
 }
 
 /// Like source code: short lines, with quotes and now and then a letter beyond ASCII.
-pub(crate) fn large_text() -> Value {
+pub(crate) fn source_code(bytes: usize) -> String {
     let line = |n: usize| {
         let word = if n.is_multiple_of(50) { "café" } else { "coffee" };
         format!("    let order_{n} = counter.take(\"{word}\", {}).unwrap_or_default();\n", n * 7)
     };
     let mut text = String::new();
     for number in 0.. {
-        if text.len() >= LARGE_BYTES {
+        if text.len() >= bytes {
             break;
         }
         text += &line(number);
     }
-    text_result(&text)
+    text
+}
+
+pub(crate) fn large_text() -> Value {
+    text_result(&source_code(LARGE_BYTES))
 }
 
 /// Like rows from a database: some 23,000 short keys and values.
