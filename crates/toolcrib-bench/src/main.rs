@@ -3,6 +3,7 @@
 #![expect(clippy::cast_precision_loss, reason = "counts become averages")]
 
 mod client;
+mod edits;
 mod footprint;
 mod full_disk;
 mod gateway;
@@ -44,6 +45,8 @@ enum Command {
     Footprint,
     /// A bystander's latency beside each kind of bad neighbour
     Neighbours(neighbours::Args),
+    /// What an edit and a start cost, with few and with many tools and grants
+    Edits(edits::Args),
     /// How long a call of a workflow takes
     Workflow,
     /// Many clients, dying upstreams and config edits, with every reply and record checked
@@ -69,6 +72,7 @@ async fn main() -> Result<()> {
         Command::Scaling(timing) => speed::scaling(&toolcrib, timing).await,
         Command::Footprint => footprint::measure(&toolcrib).await,
         Command::Neighbours(args) => neighbours::run(&toolcrib, &args).await,
+        Command::Edits(args) => edits::run(&toolcrib, &args).await,
         Command::Workflow => workflow::run(&toolcrib).await,
         Command::Soak(args) => soak::run(&toolcrib, &args).await,
         Command::Stalls => stalls::run(&toolcrib).await,
