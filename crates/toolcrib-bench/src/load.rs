@@ -20,7 +20,7 @@ const SETTLE_TIME: Duration = Duration::from_millis(50);
 pub(crate) struct Timing {
     /// How long one run lasts, after a quarter of that to warm up
     #[arg(long, default_value_t = 2.0)]
-    seconds: f64,
+    pub seconds: f64,
     /// How many runs a figure is the median of
     #[arg(long, default_value_t = 3)]
     pub runs: usize,

@@ -3,6 +3,7 @@
 #![expect(clippy::cast_precision_loss, reason = "counts become averages")]
 
 mod client;
+mod cluster;
 mod edits;
 mod footprint;
 mod full_disk;
@@ -10,8 +11,11 @@ mod gateway;
 mod grants;
 mod load;
 mod neighbours;
+mod nodes;
 mod peers;
+mod postgres;
 mod process;
+mod relay;
 mod soak;
 mod speed;
 mod stalls;
@@ -47,6 +51,8 @@ enum Command {
     Neighbours(neighbours::Args),
     /// What an edit and a start cost, with few and with many tools and grants
     Edits(edits::Args),
+    /// Writes on one node and on two, and a rate limit across two
+    Nodes(load::Timing),
     /// How long a call of a workflow takes
     Workflow,
     /// Many clients, dying upstreams and config edits, with every reply and record checked
@@ -73,6 +79,7 @@ async fn main() -> Result<()> {
         Command::Footprint => footprint::measure(&toolcrib).await,
         Command::Neighbours(args) => neighbours::run(&toolcrib, &args).await,
         Command::Edits(args) => edits::run(&toolcrib, &args).await,
+        Command::Nodes(timing) => nodes::run(&toolcrib, timing).await,
         Command::Workflow => workflow::run(&toolcrib).await,
         Command::Soak(args) => soak::run(&toolcrib, &args).await,
         Command::Stalls => stalls::run(&toolcrib).await,
