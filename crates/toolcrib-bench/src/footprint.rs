@@ -1,17 +1,22 @@
 //! What the gateway costs while nobody calls it.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use toolcrib_json::Object;
+use tokio::time::sleep;
+use toolcrib_json::{Json, Object};
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
 use crate::workload::{LISTED_TOOLS, Workload};
-use crate::{Result, percentile, upstream};
+use crate::{Result, ensure, percentile, upstream, workflow};
 
 const STARTS: usize = 9;
 const SESSIONS_PER_CLIENT: usize = 1000;
+const WORKFLOWS: usize = 500;
+const IDLE_TIME: Duration = Duration::from_secs(10);
+/// Time for what follows a start. To wait until it is idle would assume the answer.
+const SETTLE_TIME: Duration = Duration::from_secs(3);
 
 pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     let upstream = upstream::Args::modern_http(LISTED_TOOLS)?;
@@ -30,7 +35,7 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         first_lists.push(started_at.elapsed().as_secs_f64() * 1e3);
         Workload::List.check(&list, "")?;
         gateway.wait_until_idle().await;
-        idle.push(gateway.memory_kib()? as f64 / 1024.0);
+        idle.push(gateway.memory_mib()?);
     }
 
     let gateway = home.serve().await?;
@@ -53,5 +58,25 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         percentile(first_lists, 50)
     );
     println!("| Memory for each of {sessions} idle legacy sessions | {each:.2} KiB |");
+    drop(gateway);
+    let share = idle_share(toolcrib).await? * 100.0;
+    println!("| CPU, idle with {WORKFLOWS} saved workflows | {share:.1}% of a core |");
     Ok(())
+}
+
+async fn idle_share(toolcrib: &Path) -> Result<f64> {
+    let home = Home::new(toolcrib, &[], Size::DEFAULT)?;
+    let definition = Json::parse(workflow::DEFINITION)?.object().unwrap_or_default();
+    for id in (0..WORKFLOWS).map(|number| format!("saved-{number}")) {
+        let definition = definition.clone().with("id", id.as_str()).with("name", id.as_str());
+        home.save_workflow(&id, Json::from(definition).as_str())?;
+    }
+    let gateway = home.serve_ready().await?;
+    let list = home.admin("tool.list", Object::new().with("source", "workflow")).await?;
+    let offered = list.get("tools").and_then(|tools| tools.items()).unwrap_or_default().len();
+    ensure(offered == WORKFLOWS, &format!("{offered} of the workflows are tools"))?;
+    sleep(SETTLE_TIME).await;
+    let before = gateway.cpu_time();
+    sleep(IDLE_TIME).await;
+    Ok(gateway.cpu_time().saturating_sub(before).div_duration_f64(IDLE_TIME))
 }

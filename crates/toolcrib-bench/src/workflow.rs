@@ -12,13 +12,12 @@ use crate::{Result, ensure, percentile};
 
 const WARM_UP: usize = 200;
 const CALLS: usize = 3000;
-const DEFINITION: &str = include_str!("../../../examples/workflows/next-version/workflow.json");
+pub(crate) const DEFINITION: &str =
+    include_str!("../../../examples/workflows/next-version/workflow.json");
 
 pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
     let home = Home::new(toolcrib, &[], Size::DEFAULT)?;
-    let folder = home.config().with_file_name("tools/next-version");
-    std::fs::create_dir_all(&folder)?;
-    std::fs::write(folder.join("workflow.json"), DEFINITION)?;
+    home.save_workflow("next-version", DEFINITION)?;
     let _gateway = home.serve_ready().await?;
     let mut client = Client::connect(home.endpoint(0), Era::Modern).await?;
 
