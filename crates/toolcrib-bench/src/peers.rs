@@ -19,6 +19,9 @@ pub(crate) enum Proxy {
     McpProxy,
     Supergateway,
     Toolcrib,
+    /// Another build of toolcrib.
+    #[value(skip)]
+    Baseline,
 }
 
 /// supergateway would listen on every interface.
@@ -39,7 +42,7 @@ impl Proxy {
             // It serves both eras, and speaks to its backends in the old one.
             Self::McpProxy => Some(upstream::Args { era: Era::Legacy, ..upstream }),
             Self::Supergateway => Some(upstream).filter(|upstream| upstream.era == Era::Legacy),
-            Self::Toolcrib => Some(upstream),
+            Self::Toolcrib | Self::Baseline => Some(upstream),
         }
     }
 
@@ -51,7 +54,7 @@ impl Proxy {
         let mut endpoint = Endpoint { port, path: "/mcp", token: None, prefix: "" };
         let (program, args) = upstream.command()?;
         match self {
-            Self::Toolcrib => {
+            Self::Toolcrib | Self::Baseline => {
                 let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
                 let process = home.serve_ready().await?;
                 let endpoint = home.endpoint(0);

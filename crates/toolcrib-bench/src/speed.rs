@@ -1,6 +1,6 @@
 //! The tables of what a call costs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
@@ -8,7 +8,7 @@ use crate::load::{self, Stats, Timing};
 use crate::peers::Proxy;
 use crate::process::free_port;
 use crate::workload::{LISTED_TOOLS, Workload};
-use crate::{Result, upstream};
+use crate::{Result, ensure, upstream};
 
 #[derive(clap::Args)]
 #[group(id = "speed")]
@@ -25,6 +25,24 @@ pub(crate) struct Args {
     /// How the upstream is reached
     #[arg(long, value_delimiter = ',', default_value = "http,stdio")]
     over: Vec<Transport>,
+    /// Another toolcrib binary, to measure in the same run
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
+}
+
+impl Args {
+    fn proxies(&self) -> Vec<Proxy> {
+        self.proxies
+            .iter()
+            .copied()
+            .chain(self.baseline.is_some().then_some(Proxy::Baseline))
+            .collect()
+    }
+
+    /// Those that toolcrib's CPU time is divided by.
+    fn yardsticks(&self) -> impl Iterator<Item = Proxy> {
+        [Proxy::Nginx].into_iter().chain(self.baseline.is_some().then_some(Proxy::Baseline))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -34,14 +52,18 @@ enum Transport {
 }
 
 pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
-    let names: Vec<_> = args.proxies.iter().map(Proxy::to_string).collect();
+    if let Some(path) = &args.baseline {
+        ensure(path.is_file(), &format!("there is no binary at {}", path.display()))?;
+    }
+    let ratios = args.yardsticks().map(|yardstick| format!("toolcrib ÷ {yardstick}"));
+    let names: Vec<_> = args.proxies().iter().map(Proxy::to_string).chain(ratios).collect();
     println!("Each cell: CPU µs per call (p50 / p99 latency, ms)\n");
-    println!("| Upstream | Era | Workload | {} | toolcrib ÷ nginx |", names.join(" | "));
-    println!("|---|---|---|{}", "--:|".repeat(names.len() + 1));
+    println!("| Upstream | Era | Workload | {} |", names.join(" | "));
+    println!("|---|---|---|{}", "--:|".repeat(names.len()));
     for &over in &args.over {
         for &era in &args.eras {
             for &workload in &args.workloads {
-                let cells = cells(&args.proxies, &row(toolcrib, args, over, era, workload).await?);
+                let cells = cells(args, &row(toolcrib, args, over, era, workload).await?);
                 println!("| {over:?} | {} | {workload} | {cells} |", era.version());
             }
         }
@@ -49,13 +71,15 @@ pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// A cell for each proxy, and one for toolcrib's cost relative to nginx's.
-fn cells(proxies: &[Proxy], row: &[Option<Stats>]) -> String {
+/// A cell for each proxy, and one for toolcrib's cost relative to each yardstick's.
+fn cells(args: &Args, row: &[Option<Stats>]) -> String {
+    let proxies = args.proxies();
     let stats_of = |wanted| *row.get(proxies.iter().position(|proxy| *proxy == wanted)?)?;
-    let pair = stats_of(Proxy::Toolcrib).zip(stats_of(Proxy::Nginx));
-    let ratio = pair.map(|(own, floor)| format!("{:.2}", own.cpu / floor.cpu));
+    let ratio = |yardstick| {
+        Some(format!("{:.2}", stats_of(Proxy::Toolcrib)?.cpu / stats_of(yardstick)?.cpu))
+    };
     let cell = |Stats { cpu, p50, p99 }| format!("{cpu:.0} ({:.1} / {:.1})", p50 / 1e3, p99 / 1e3);
-    let cells = row.iter().map(|stats| stats.map(cell)).chain([ratio]);
+    let cells = row.iter().map(|stats| stats.map(cell)).chain(args.yardsticks().map(ratio));
     cells.map(Option::unwrap_or_default).collect::<Vec<_>>().join(" | ")
 }
 
@@ -75,9 +99,11 @@ async fn row(
     for _ in 0..args.timing.runs {
         let mut started = Vec::new();
         let mut proxies = Vec::new();
-        for proxy in &args.proxies {
+        for proxy in &args.proxies() {
+            let baseline = args.baseline.as_deref().filter(|_| *proxy == Proxy::Baseline);
+            let binary = baseline.unwrap_or(toolcrib);
             if let Some(upstream) = upstream_for(proxy)? {
-                started.push((upstream.start().await?, proxy.start(toolcrib, upstream).await?));
+                started.push((upstream.start().await?, proxy.start(binary, upstream).await?));
             }
         }
         for (_, running) in &started {
@@ -86,7 +112,10 @@ async fn row(
         runs.push(load::run(&proxies, workload, args.timing).await?);
     }
     let mut medians = Stats::medians(&runs).into_iter();
-    args.proxies.iter().map(|proxy| Ok(upstream_for(proxy)?.and_then(|_| medians.next()))).collect()
+    args.proxies()
+        .iter()
+        .map(|proxy| Ok(upstream_for(proxy)?.and_then(|_| medians.next())))
+        .collect()
 }
 
 pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
