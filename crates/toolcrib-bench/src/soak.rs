@@ -10,10 +10,11 @@ use tokio::time::{sleep, timeout};
 use toolcrib_json::{Json, Object};
 
 use crate::client::{Client, Endpoint, Era, unique};
+use crate::cluster::{Cluster, Node};
 use crate::gateway::{Home, Size, source_name};
 use crate::process::{Process, free_port, kill};
-use crate::workload::{Workload, echo_text};
-use crate::{Result, ensure, upstream};
+use crate::workload::{Workload, echo_text, recorded_number};
+use crate::{Result, ensure, upstream, within};
 
 /// A reply that takes longer counts as lost.
 const REPLY_TIMEOUT: Duration = Duration::from_mins(1);
@@ -28,11 +29,13 @@ pub(crate) struct Args {
     seconds: u64,
     #[arg(long, default_value_t = 500)]
     clients: usize,
+    /// More than one share a PostgreSQL that it starts
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=4))]
+    nodes: u8,
 }
 
 struct Soak {
-    home: Home,
-    gateway: Process,
+    cluster: Cluster,
     upstreams: Vec<upstream::Args>,
     size: Size,
     end: Instant,
@@ -58,11 +61,14 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     let mut servers = try_join_all(upstreams.iter().map(|upstream| upstream.start())).await?;
     let size = Size { clients: args.clients, rules: 10 };
     let home = Home::new(toolcrib, &upstreams, size)?;
-    let gateway = home.serve_ready().await?;
+    let cluster = match args.nodes {
+        1 => Cluster::alone(home).await?,
+        nodes => Cluster::on_postgres(toolcrib, home, nodes.into(), Duration::ZERO).await?,
+    };
 
     let duration = Duration::from_secs(args.seconds);
     let end = Instant::now() + duration;
-    let soak = Soak { home, gateway, upstreams, size, end, answered: RefCell::default() };
+    let soak = Soak { cluster, upstreams, size, end, answered: RefCell::default() };
     let clients = try_join_all((0..args.clients).map(|number| soak.call(number)));
     let (_, kills, edits, samples) =
         tokio::try_join!(clients, soak.kill(&mut servers), soak.edit(), soak.sample(duration))?;
@@ -74,13 +80,22 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
 
     soak.check_log().await?;
     println!("Each has exactly one record, and no call was refused.");
-    check_growth(&samples)
+    for (index, samples) in samples.iter().enumerate() {
+        check_growth(samples).map_err(|error| format!("node {}: {error}", index + 1))?;
+    }
+    Ok(())
 }
 
 impl Soak {
+    fn any_node(&self) -> Result<&Node> {
+        self.cluster.node(random(self.cluster.nodes.len()))
+    }
+
     async fn call(&self, number: usize) -> Result<()> {
         let era = if number.is_multiple_of(2) { Era::Legacy } else { Era::Modern };
-        let endpoint = Endpoint { prefix: "", ..self.home.endpoint(number) };
+        // In pairs, so that each node gets both eras.
+        let home = &self.cluster.node(number / 2)?.home;
+        let endpoint = Endpoint { prefix: "", ..home.endpoint(number) };
         let mut client = Client::connect(endpoint.clone(), era).await?;
         while Instant::now() < self.end {
             pause(500).await;
@@ -112,7 +127,7 @@ impl Soak {
                 pause(500).await;
                 *server = upstream.start().await?;
                 kills += 1;
-            } else if let children @ [_, ..] = &*self.gateway.upstreams() {
+            } else if let children @ [_, ..] = &*self.any_node()?.gateway.upstreams() {
                 kill(&Vec::from_iter(children.get(random(children.len())).copied()));
                 kills += 1;
             }
@@ -124,26 +139,44 @@ impl Soak {
         let mut edits = 0;
         while Instant::now() < self.end {
             pause(4000).await;
-            let size = Size { clients: self.size.clients + random(10), rules: random(20) };
-            self.home.configure(&self.upstreams, size)?;
-            edits += 1;
+            if let [Node { home, .. }] = &*self.cluster.nodes {
+                let size = Size { clients: self.size.clients + random(10), rules: random(20) };
+                home.configure(&self.upstreams, size)?;
+                edits += 1;
+            } else {
+                edits += within(REPLY_TIMEOUT, "an edit", self.edit_shared()).await?;
+            }
         }
         Ok(edits)
     }
 
-    async fn sample(&self, duration: Duration) -> Result<Vec<[f64; 2]>> {
-        println!("| Second | Calls | Own MiB | Descriptors |\n|--:|--:|--:|--:|");
-        let mut samples = Vec::new();
+    /// A hand edit has no effect on a shared store. Any node must be able to undo another's edit.
+    async fn edit_shared(&self) -> Result<usize> {
+        let rule = self.any_node()?.home.add_rule().await?;
+        let client = self.any_node()?.home.add_client().await?;
+        pause(4000).await;
+        self.any_node()?.home.remove_rule(rule).await?;
+        let name = Object::new().with("name", client.as_str());
+        let answer = self.any_node()?.home.admin("client.remove", name).await?;
+        ensure(answer.get("removed") == Some(Json::of(&true)), "an added client was not there")?;
+        Ok(4)
+    }
+
+    /// The samples of each node.
+    async fn sample(&self, duration: Duration) -> Result<Vec<Vec<[f64; 2]>>> {
+        println!("| Second | Calls | Node | Own MiB | Descriptors |\n|--:|--:|--:|--:|--:|");
+        let mut samples = vec![Vec::new(); self.cluster.nodes.len()];
         for left in (0..SAMPLES).rev() {
             // A second early, so that the clients are still connected for the last sample.
             let ahead = duration / SAMPLES * left + Duration::from_secs(1);
             sleep(self.end.saturating_duration_since(Instant::now() + ahead)).await;
-            let memory = self.gateway.memory_kib()? as f64 / 1024.0;
-            let open = self.gateway.descriptors()?;
             let second = duration.saturating_sub(ahead).as_secs();
             let calls = self.answered.borrow().len();
-            println!("| {second} | {calls} | {memory:.1} | {open} |");
-            samples.push([memory, open as f64]);
+            for ((node, samples), number) in self.cluster.nodes.iter().zip(&mut samples).zip(1..) {
+                let (memory, open) = (node.gateway.memory_mib()?, node.gateway.descriptors()?);
+                println!("| {second} | {calls} | {number} | {memory:.1} | {open} |");
+                samples.push([memory, open as f64]);
+            }
         }
         Ok(samples)
     }
@@ -153,10 +186,7 @@ impl Soak {
         sleep(Duration::from_secs(1)).await;
         let mut unrecorded = self.answered.take();
         let check_record = |record: &Json| {
-            let text = record
-                .get("arguments")
-                .and_then(|arguments| arguments.get("text")?.to::<String>().ok());
-            let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
+            let id = recorded_number(record);
             let status = record.get("status").and_then(|status| status.to::<String>().ok());
             // The gateway's own refusals have other statuses, and the echo itself never fails.
             let is_expected = matches!(
@@ -168,7 +198,7 @@ impl Soak {
                 &format!("a record that is extra, or has the wrong status: {record}"),
             )
         };
-        self.home.each_record(Object::new().with("kind", "call"), check_record).await?;
+        self.any_node()?.home.each_record(Object::new().with("kind", "call"), check_record).await?;
         ensure(unrecorded.is_empty(), &format!("{} calls have no record", unrecorded.len()))
     }
 }
