@@ -28,7 +28,7 @@ pub struct Scheduler(Arc<Threads>);
 struct Threads {
     /// For the jobs that have stepped aside.
     lanes: Pool,
-    /// For [`offload`]. Separate, because a job that awaits a worker needs a lane to hand it its work.
+    /// For [`offload`]. Separate, so that a slow condition does not hold up its caller's other requests.
     workers: Pool,
     turnstile: Turnstile,
 }

@@ -11,6 +11,6 @@ mod pool;
 mod threads;
 
 pub use job::{Job, LARGE_BYTES, Scheduler, caller, inherit, offload, step_aside, weigh};
-pub use pacing::{Pacer, paced};
+pub use pacing::{Pacer, Rotation, paced};
 pub use pool::{Caller, Permit, Pool};
 pub use threads::blocking;

@@ -1,9 +1,12 @@
 //! Keeps a stream of small things from filling the threads that carry calls.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Job, Pool};
 
@@ -38,6 +41,22 @@ pub async fn paced<F: Future>(mut work: Pin<&mut F>) -> F::Output {
         }
     }
     work.await
+}
+
+/// Lets one piece of bulk work begin in each round of the runtime, so that other tasks never wait for
+/// more than one. Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Rotation(Arc<Mutex<()>>);
+
+impl Rotation {
+    /// In a task, so that a turn ends even if nobody polls for it.
+    pub fn turn(&self) -> AbortOnDropHandle<()> {
+        let turns = self.0.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let _turn = turns.lock().await;
+            tokio::task::yield_now().await;
+        }))
+    }
 }
 
 /// For a loop whose input is always ready, such as the output of a process that never pauses.

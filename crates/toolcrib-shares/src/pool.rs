@@ -62,6 +62,8 @@ impl Pool {
         if let Some(permit) = self.try_take(caller, amount) {
             return permit;
         }
+        // A waiter that gives up may be all that holds back the next. Declared first, so dropped last.
+        let _leaving = scopeguard::guard(self, |pool| pool.change(|_| {}));
         let (permit, granted) = oneshot::channel();
         self.change(|state| {
             state.arrivals += 1;
@@ -71,6 +73,13 @@ impl Pool {
         });
         // The pool drops a sender only once its receiver is gone.
         granted.await.unwrap_or_else(|_| self.permit(caller, 0))
+    }
+
+    /// Takes an amount that is already spent, even beyond the caller's share.
+    pub fn overdraw(&self, caller: &Caller, amount: usize) -> Permit {
+        let mut permit = self.permit(caller, 0);
+        permit.resize(amount);
+        permit
     }
 
     fn permit(&self, caller: &Caller, amount: usize) -> Permit {
@@ -141,6 +150,11 @@ impl State {
 }
 
 impl Permit {
+    /// What its caller holds of the pool in all.
+    pub fn callers_total(&self) -> usize {
+        self.pool.0.lock().held_by(&self.caller)
+    }
+
     /// For an amount that is known only once it is spent. The caller may then be beyond its share.
     pub fn resize(&mut self, amount: usize) {
         let before = std::mem::replace(&mut self.amount, amount);
@@ -192,13 +206,23 @@ mod tests {
     #[test]
     fn a_caller_beyond_its_share_waits_alone() {
         let (pool, greedy) = (Pool::new(8, 4), "greedy".into());
-        let mut overdrawn = pool.try_take(&greedy, 0).unwrap();
-        overdrawn.resize(100);
+        let mut overdrawn = pool.overdraw(&greedy, 100);
         let mut waiting = pool.take(&greedy, 0).boxed();
         assert!((&mut waiting).now_or_never().is_none());
         assert_eq!(take_all(&pool, "modest").len(), 2);
         overdrawn.resize(4);
         assert!(waiting.now_or_never().is_some());
+    }
+
+    #[test]
+    fn a_waiter_that_gives_up_lets_the_next_through() {
+        let (pool, caller) = (Pool::new(8, 4), "a".into());
+        let _held = pool.try_take(&caller, 2);
+        let mut queue = [4, 1].map(|amount| pool.take(&caller, amount).boxed());
+        assert!(queue.iter_mut().all(|waiting| waiting.now_or_never().is_none()));
+        let [large, small] = queue;
+        drop(large);
+        assert!(small.now_or_never().is_some());
     }
 
     proptest! {

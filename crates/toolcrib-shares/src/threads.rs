@@ -16,6 +16,11 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     joined(spawn_blocking(work).await).await
 }
 
+/// Dropping the future cancels `work`.
+async fn in_task<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+    joined(AbortOnDropHandle::new(tokio::spawn(work)).await).await
+}
+
 async fn joined<T>(outcome: Result<T, JoinError>) -> T {
     match outcome.map_err(JoinError::try_into_panic) {
         Ok(done) => done,
@@ -33,8 +38,16 @@ impl Pool {
         caller: &Caller,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> T {
-        let permit = self.take(caller, 1).await;
-        blocking(move || (work(), permit).0).await
+        if let Some(permit) = self.try_take(caller, 1) {
+            return blocking(move || (work(), permit).0).await;
+        }
+        // In a task, so that its turn is not wasted while a heavy job waits to be polled.
+        let (pool, caller) = (self.clone(), caller.clone());
+        in_task(async move {
+            let permit = pool.take(&caller, 1).await;
+            blocking(move || (work(), permit).0).await
+        })
+        .await
     }
 
     /// Runs each poll of `work` as in [`run`](Self::run), so it takes no thread while it waits.
@@ -58,8 +71,8 @@ impl Pool {
                 woken.0.notified().await;
             }
         };
-        // In a task, so that a thread is never reserved for a future that itself awaits one.
-        joined(AbortOnDropHandle::new(tokio::spawn(driving)).await).await
+        // Or each step of a job within a job would need a turn of the outer one too.
+        in_task(driving).await
     }
 }
 

@@ -67,7 +67,11 @@ async fn follow(cluster: &Cluster, written: &OnceCell<HashSet<u64>>) -> Result<(
     let mut seen = HashSet::new();
     let mut deadline = None;
     for turn in 0.. {
-        let records = cluster.node(turn)?.home.next_records(&Object::new(), &mut after).await?;
+        let records = cluster
+            .node(turn)?
+            .home
+            .next_records(&Object::new().with("kind", "call"), &mut after)
+            .await?;
         for record in &records {
             if !recorded_number(record).is_some_and(|number| seen.insert(number)) {
                 return Err(

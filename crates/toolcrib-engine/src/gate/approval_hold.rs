@@ -4,13 +4,12 @@
 //! and every change is a compare-and-swap in the store. So the call starts at most once, however
 //! many repeats, processes and crashes there are.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 use toolcrib_policy::Outcome;
-use toolcrib_shares::{inherit, paced};
+use toolcrib_shares::{inherit, step_aside};
 
 use super::approval_request::{ApprovalKey, is_outdated};
 use super::approved_run::{ApprovedRun, Reply};
@@ -90,11 +89,12 @@ impl Gate {
         hold: &mut HoldState,
         deadline: Instant,
     ) -> Result<Option<Reply>, StoreError> {
+        // Each step judges the call again, and a caller can have many held.
+        step_aside().await;
         let mut changes = self.approvals.changes(&request.client);
         loop {
             changes.mark_unchanged();
-            let step = paced(pin!(self.step(request, hold))).await;
-            match step {
+            match self.step(request, hold).await {
                 Ok(Step::Again) if hold.approval.is_none() => return Ok(None),
                 Ok(Step::Again) => continue,
                 Ok(Step::Wait) => {}
@@ -219,7 +219,7 @@ impl Gate {
             let ran = if is_known { "has already run" } else { "may already have run" };
             format!("the same call {ran}, on approval {}", last.id)
         }));
-        self.charge(request, &judged).map_err(Abort::Refused)?;
+        self.charge(request, &judged).await.map_err(Abort::Refused)?;
         if let Some(relay) = &request.context.session.relay {
             self.end_with_session(relay.clone(), &approval.similar);
         }

@@ -1,5 +1,6 @@
 //! The rate limits' counters. They are in this process's memory, so a call never waits for another
-//! node. Nodes tell each other afterwards what they have counted.
+//! node. Nodes tell each other afterwards what they have counted. Until that news has arrived, each
+//! spends only its part of what is left, so together they overshoot by one call each at most.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,6 +16,8 @@ use toolcrib_policy::{Client, Limit, Per};
 const MAX_COUNTERS: usize = 100_000;
 /// The least time between two sweeps for expired counters.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+/// How long the other nodes are given to hear of a call.
+const NEWS_TIME: Duration = Duration::from_millis(50);
 
 /// Outlives snapshots, so that an edit of the config gives nobody a fresh allowance.
 #[derive(Default)]
@@ -27,8 +30,22 @@ pub struct RateLimits {
 struct Counters {
     by_key: HashMap<i64, Counter>,
     swept_at: Option<Instant>,
-    /// `None` unless there is someone to report to.
-    unreported: Option<HashMap<i64, Count>>,
+    /// `None` for a gateway that runs alone.
+    node: Option<Node>,
+}
+
+struct Node {
+    count: u32,
+    unreported: HashMap<i64, Count>,
+    /// This node's calls since `period_start`, and in the [`NEWS_TIME`] before that.
+    recent: [HashMap<i64, f64>; 2],
+    period_start: Instant,
+}
+
+pub(super) enum Denial<'a> {
+    Limit(Wait<'a>),
+    /// There is room, unless other nodes have just used it. Ask again at this time.
+    Unsure(Instant, &'a Limit),
 }
 
 /// Some calls under one counter, of a limit that allows `calls` in `seconds`.
@@ -57,15 +74,22 @@ impl RateLimits {
         limits: &[&'a Limit],
         client: &Client,
         now: Instant,
-    ) -> Result<(), Wait<'a>> {
+    ) -> Result<(), Denial<'a>> {
         let mut counters = self.counters.lock();
         counters.sweep(now);
-        counters.check(limits, client, now)?;
-        for call in limits.iter().map(|limit| Count::of_call(limit, client)) {
+        counters.check(limits, client, now).map_err(Denial::Limit)?;
+        let calls = limits.iter().map(|limit| Count::of_call(limit, client));
+        for (call, limit) in calls.clone().zip(limits) {
+            let left = f64::from(call.calls) - counters.used(call, now);
+            if let Some(later) = counters.node.as_mut().and_then(|node| node.delay(call, left, now))
+            {
+                return Err(Denial::Unsure(later, limit));
+            }
+        }
+        for call in calls {
             counters.add(call, now);
-            if let Some(unreported) = &mut counters.unreported {
-                let before = unreported.get(&call.key).map_or(0.0, |before| before.used);
-                unreported.insert(call.key, Count { used: before + call.used, ..call });
+            if let Some(node) = &mut counters.node {
+                node.note(call);
                 self.counted.notify_one();
             }
         }
@@ -81,15 +105,18 @@ impl RateLimits {
         self.counters.lock().check(limits, client, now)
     }
 
-    /// From now on, keeps what is counted here for [`unreported`](Self::unreported).
-    pub fn keep_reports(&self) {
-        self.counters.lock().unreported.get_or_insert_default();
+    /// Makes this one of `count` nodes, which keeps what it counts for [`unreported`](Self::unreported).
+    pub fn share_among(&self, count: u32) {
+        let (unreported, recent) = Default::default();
+        let new = Node { count, unreported, recent, period_start: Instant::now() };
+        self.counters.lock().node.get_or_insert(new).count = count;
     }
 
     /// Waits for calls that were counted here since it last returned.
     pub async fn unreported(&self) -> Vec<Count> {
         loop {
-            let counts = self.counters.lock().unreported.as_mut().map(std::mem::take);
+            let counts =
+                self.counters.lock().node.as_mut().map(|node| std::mem::take(&mut node.unreported));
             match counts.filter(|counts| !counts.is_empty()) {
                 Some(counts) => return counts.into_values().collect(),
                 None => self.counted.notified().await,
@@ -156,6 +183,28 @@ impl Counters {
     }
 }
 
+impl Node {
+    /// When to ask again, if this node has lately used its part of what is `left`.
+    fn delay(&mut self, call: Count, left: f64, now: Instant) -> Option<Instant> {
+        let ([current, before], age) = (&mut self.recent, now - self.period_start);
+        if age >= NEWS_TIME {
+            *before = std::mem::take(current);
+            before.retain(|_, _| age < 2 * NEWS_TIME);
+            self.period_start = now;
+        }
+        let own: f64 = self.recent.iter().filter_map(|period| period.get(&call.key)).sum();
+        let part = (left + own) / f64::from(self.count);
+        (self.count > 1 && own + 1.0 > part.max(1.0)).then(|| self.period_start + NEWS_TIME)
+    }
+
+    fn note(&mut self, call: Count) {
+        let [current, _] = &mut self.recent;
+        *current.entry(call.key).or_default() += call.used;
+        let before = self.unreported.get(&call.key).map_or(0.0, |before| before.used);
+        self.unreported.insert(call.key, Count { used: before + call.used, ..call });
+    }
+}
+
 impl Counter {
     /// What it holds now, under a limit that now allows `calls`.
     fn used(&self, calls: u32, now: Instant) -> f64 {
@@ -183,6 +232,7 @@ impl Count {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
     use toolcrib_policy::{ApprovalMode, Grant, LimitSpec};
 
     use super::*;
@@ -211,12 +261,40 @@ mod tests {
         let limit = Limit::compile(1, spec).unwrap();
         let client = Client::new("a", Grant::All, ApprovalMode::Prompt);
         let [here, there] = [(); 2].map(|()| RateLimits::default());
-        there.keep_reports();
+        there.share_among(1);
         for node in [&here, &here, &there, &there] {
-            node.count(&[&limit], &client, Instant::now()).unwrap();
+            assert!(node.count(&[&limit], &client, Instant::now()).is_ok());
         }
         there.unreported().await.into_iter().for_each(|calls| here.add(calls));
-        let (wait, _) = here.count(&[&limit], &client, Instant::now()).unwrap_err();
+        let (wait, _) = here.check(&[&limit], &client, Instant::now()).unwrap_err();
         assert_eq!(wait, Duration::from_secs(90));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn nodes_that_hear_of_each_other_in_50_ms_overshoot_by_a_call_each_at_most() {
+        for (calls, count, busy) in [(100, 2, 2), (100, 5, 5), (100, 5, 1), (7, 3, 3), (1, 4, 4)] {
+            let spec =
+                LimitSpec { tools: None, clients: None, calls, seconds: 86_400, per: Per::Client };
+            let limit = Limit::compile(1, spec).unwrap();
+            let client = Client::new("a", Grant::All, ApprovalMode::Prompt);
+            let nodes: Vec<_> = (0..busy).map(|_| RateLimits::default()).collect();
+            let mut passed = 0;
+            for _ in 0..100 {
+                for node in &nodes {
+                    node.share_among(count);
+                    while node.count(&[&limit], &client, Instant::now()).is_ok() {
+                        passed += 1;
+                    }
+                }
+                tokio::time::sleep(NEWS_TIME).await;
+                for from in &nodes {
+                    for calls in from.unreported().now_or_never().unwrap_or_default() {
+                        let others = nodes.iter().filter(|to| !std::ptr::eq(*to, from));
+                        others.for_each(|to| to.add(calls));
+                    }
+                }
+            }
+            assert!((calls..calls + busy).contains(&passed), "{passed} of {calls} on {busy}");
+        }
     }
 }

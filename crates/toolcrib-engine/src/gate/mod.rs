@@ -204,7 +204,7 @@ impl Gate {
         record: Record,
         basis: Option<String>,
     ) -> Result<Json, CallError> {
-        if let Err(refusal) = self.charge(request, judged) {
+        if let Err(refusal) = self.charge(request, judged).await {
             return Err(self.refuse(refusal).await);
         }
         // A tool that calls others is recorded first, so that their records can refer to it.

@@ -3,21 +3,40 @@
 //! A call counts once: when it starts, or when a person is asked about it. Waiting for an approval,
 //! and running on it, are therefore free.
 
-use tokio::time::Instant;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
 use toolcrib_policy::{Limit, Outcome};
 
-use super::counters::Wait;
+use super::counters::{Denial, Wait};
 use super::{Gate, Judged, Refusal};
 use crate::{CallError, Request};
 
+/// How long a call is put off while other nodes may be using the same allowance.
+const MAX_DELAY: Duration = Duration::from_secs(5);
+
 impl Gate {
     /// Counts the call towards every limit that it falls under, or refuses it and counts nothing.
-    pub(super) fn charge(&self, request: &Request, judged: &Judged) -> Result<(), Box<Refusal>> {
+    pub(super) async fn charge(
+        &self,
+        request: &Request,
+        judged: &Judged,
+    ) -> Result<(), Box<Refusal>> {
         let limits = limits_of(judged);
         if limits.is_empty() {
             return Ok(());
         }
-        let counted = self.rate_limits.count(&limits, &judged.client, Instant::now());
+        let deadline = Instant::now() + MAX_DELAY;
+        let counted = loop {
+            match self.rate_limits.count(&limits, &judged.client, Instant::now()) {
+                Ok(()) => break Ok(()),
+                Err(Denial::Unsure(later, _)) if later < deadline => {
+                    Box::pin(sleep_until(later)).await;
+                }
+                Err(Denial::Unsure(_, limit)) => break Err((Duration::ZERO, limit)),
+                Err(Denial::Limit(wait)) => break Err(wait),
+            }
+        };
         counted.map_err(|wait| {
             let mut refusal = judged.refusal(request, limit_reached(wait));
             refusal.record.outcome = Outcome::Block;

@@ -8,6 +8,7 @@ mod search;
 mod write;
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -99,17 +100,16 @@ impl<O: FileTool> Tool<O> {
         operation: O,
         work: impl FnOnce(&O, &ResolvedPath<'_>) -> Result<T, FileError> + Send + 'static,
     ) -> Result<T, SourceError> {
-        let permit = self.slots.take(&caller(), 1).await;
         let root = self.root.clone();
         let cancelled = CancellationToken::new();
         let _cancel_on_drop = cancelled.clone().drop_guard();
-        let working = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
+        let work = move || {
             let access = RootAccess::new(&root, cancelled);
             (Self::locate(&access, &operation).and_then(|resolved| work(&operation, &resolved)))
                 .map_err(|error| error.for_path(operation.path()))
-        });
-        working.await.map_err(|error| SourceError::PossiblyRan(error.to_string()))?
+        };
+        let worked = self.slots.run(&caller(), || catch_unwind(AssertUnwindSafe(work))).await;
+        worked.map_err(|_| SourceError::PossiblyRan("the tool panicked".to_owned()))?
     }
 }
 

@@ -17,7 +17,7 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(10);
 /// For a node that serves. It runs until the process ends, since calls in flight outlast
 /// maintenance.
 pub(super) fn follow_nodes(gateway: &Arc<Gateway>, store: &Arc<Postgres>) {
-    gateway.gate.rate_limits().keep_reports();
+    gateway.gate.rate_limits().share_among(1);
     let own = || (gateway.clone(), store.clone());
     let job = gateway.scheduler.job("nodes".into());
     let (gateway, store) = own();
@@ -44,7 +44,9 @@ async fn follow_counts(limits: &RateLimits, store: &Postgres) {
     // The connection since which no count has been missed.
     let mut complete = None;
     loop {
-        let connection = beats.borrow_and_update().map(|beat| beat.connection);
+        let beat = *beats.borrow_and_update();
+        limits.share_among(beat.map_or(1, |beat| beat.nodes));
+        let connection = beat.map(|beat| beat.connection);
         if complete != connection
             && let Ok(totals) = store.total_counts().await
         {

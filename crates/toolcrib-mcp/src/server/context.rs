@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use http::StatusCode;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::Sink;
-use toolcrib_shares::{caller, inherit, paced};
+use toolcrib_shares::{inherit, paced, step_aside};
 
 use super::answer::Answer;
 use super::conversation::{Conversation, Round};
@@ -23,6 +23,8 @@ use crate::message::{self, Invalid, Message};
 use crate::{Backchannel, Capabilities, Era, LogLevel, Relay, RpcError, Version, method};
 
 const MAX_BATCH: usize = 64;
+/// A larger batch is a heavy job.
+const MAX_LIGHT_BATCH: usize = 4;
 
 /// What the messages of one POST share.
 pub(super) struct Context<S: Service> {
@@ -57,12 +59,16 @@ impl<S: Service> Context<S> {
         if !(1..=MAX_BATCH).contains(&items.len()) {
             return refuse(format!("a batch must hold between 1 and {MAX_BATCH} messages"));
         }
+        if items.len() > MAX_LIGHT_BATCH {
+            step_aside().await;
+        }
         let messages: Vec<_> = items.iter().map(Message::read).collect();
         let is_one_way = |message: &Message| !matches!(message, Message::Request { .. });
         if messages.iter().all(|message| message.as_ref().is_ok_and(is_one_way)) {
             messages.iter().flatten().for_each(|message| self.handle_one_way(message));
             return Ok(response::empty(StatusCode::ACCEPTED));
         }
+        self.endpoint.0.in_flight.await_room().await?;
         Ok(self.respond(|context| context.answer_all(messages)).await)
     }
 
@@ -83,28 +89,28 @@ impl<S: Service> Context<S> {
             self.handle_one_way(&message);
             return None;
         };
-        let in_flight = &self.endpoint.0.bytes_in_flight;
         // Pinned in place, or this future would reserve space for it several times.
         let answer = pin!(async {
-            // A caller that leaves its responses unread gets no more.
-            let permit = in_flight.take(&caller(), 0).await;
-            let outcome = self.dispatch(&id, method, params).await;
-            let mut answer = match self.version.era() {
-                Era::Legacy => Answer::legacy(&id, outcome),
-                Era::Modern => {
-                    Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller))
-                }
-            };
-            answer.text.charge(permit);
-            answer
+            let mut answer = self.written(&id, self.dispatch(&id, method, params).await);
+            match answer.text.charge(&self.endpoint.0.in_flight) {
+                Ok(()) => answer,
+                Err(error) => self.written(&id, Err(error)),
+            }
         });
         let answer = pin!(paced(answer));
         match &self.session {
             Some(session) => session
                 .run(&id, answer)
                 .await
-                .unwrap_or_else(|refusal| Some(Answer::legacy(&id, Err(refusal)))),
+                .unwrap_or_else(|refusal| Some(self.written(&id, Err(refusal)))),
             None => Some(answer.await),
+        }
+    }
+
+    fn written(&self, id: &Json, outcome: Result<Reply, RpcError>) -> Answer {
+        match self.version.era() {
+            Era::Legacy => Answer::legacy(id, outcome),
+            Era::Modern => Answer::modern(id, outcome, &self.endpoint.server_info(&self.caller)),
         }
     }
 

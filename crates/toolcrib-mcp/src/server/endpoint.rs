@@ -10,15 +10,16 @@ use http_body::Body;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use toolcrib_json::Json;
-use toolcrib_shares::{Caller, Pool, Scheduler, weigh};
+use toolcrib_shares::{Caller, Rotation, Scheduler, weigh};
 
+use super::in_flight::InFlight;
 use super::listener::ChangeFeed;
 use super::parking::Parking;
 use super::registry::{Registry, unknown_session};
 use super::relays::{Attachment, Relays};
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{ResponseBody, Service, Session, body, parse};
+use super::{ResponseBody, Service, Session, parse};
 use crate::{Era, ListKind, Relay, headers};
 
 /// The most legacy requests that keep running after their client has disconnected. Further ones are
@@ -33,7 +34,9 @@ pub(super) struct Shared<S> {
     pub(super) registry: Mutex<Registry>,
     pub(super) detach_permits: Arc<Semaphore>,
     pub(super) parking: Parking,
-    pub(super) bytes_in_flight: Pool,
+    pub(super) in_flight: InFlight,
+    /// For sending large responses.
+    rotation: Rotation,
     scheduler: Scheduler,
     relays: Relays,
     server_info: OnceLock<Json>,
@@ -52,7 +55,8 @@ impl<S: Service> Endpoint<S> {
             registry: Mutex::new(Registry::new()),
             detach_permits: Arc::new(Semaphore::new(MAX_DETACHED)),
             parking: Parking::default(),
-            bytes_in_flight: body::bytes_in_flight(),
+            in_flight: InFlight::new(),
+            rotation: Rotation::default(),
             scheduler: Scheduler::default(),
             relays: Relays::default(),
             server_info: OnceLock::new(),
@@ -76,10 +80,11 @@ impl<S: Service> Endpoint<S> {
                     let principal = Caller::from(self.0.service.principal(&caller));
                     let body = async {
                         parse::check_content_type(&headers)?;
-                        body::read(&headers, body, &self.0.bytes_in_flight, &principal).await
+                        let permit = self.0.in_flight.begin_post(&principal)?;
+                        Ok((permit, self.0.in_flight.read(&headers, body, &principal).await?))
                     };
                     match body.await {
-                        Ok(body) => {
+                        Ok((_permit, body)) => {
                             let work = self.clone().answer_post(caller, headers, body);
                             return self.0.scheduler.job(principal).run(work).await;
                         }
@@ -90,7 +95,9 @@ impl<S: Service> Endpoint<S> {
                 Method::DELETE => self.delete(&caller, &headers),
                 _ => Err(post_only()),
             };
-            outcome.unwrap_or_else(Rejection::into_response).into_http(headers)
+            outcome
+                .unwrap_or_else(Rejection::into_response)
+                .into_http(headers, self.0.rotation.clone())
         }
     }
 
@@ -102,7 +109,11 @@ impl<S: Service> Endpoint<S> {
     ) -> http::Response<ResponseBody> {
         weigh(body.len()).await;
         let outcome = self.post(caller, &headers, body).await;
-        outcome.unwrap_or_else(Rejection::into_response).into_http(headers)
+        let response = outcome.unwrap_or_else(Rejection::into_response);
+        if response.is_large() {
+            let _ = self.0.rotation.turn().await;
+        }
+        response.into_http(headers, self.0.rotation.clone())
     }
 
     /// Tells the clients of `principal` that a list has changed. A legacy session without an open

@@ -4,13 +4,13 @@
 //! It does not know who may connect: authentication, `Host` and `Origin` are checked before it.
 
 mod answer;
-mod body;
 mod bridge;
 mod changes;
 mod context;
 mod conversation;
 mod endpoint;
 mod exchange;
+mod in_flight;
 mod input_requests;
 mod listener;
 mod outbox;

@@ -46,6 +46,7 @@ impl<S: Service> Endpoint<S> {
             }
             _ => {
                 let context = self.context(caller, headers, stated).map_err(answering)?;
+                self.0.in_flight.await_room().await.map_err(answering)?;
                 Ok(context.respond(|context| async move { context.answer(message).await }).await)
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,16 +12,19 @@ use futures_util::{Stream, StreamExt};
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use http_body::{Body, Frame, SizeHint};
+use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
-use toolcrib_shares::{LARGE_BYTES, Permit};
+use toolcrib_shares::{LARGE_BYTES, Rotation};
 
-use super::body::charged;
+use super::in_flight::InFlight;
 use crate::message::{self, Invalid};
 use crate::{RpcError, headers};
 
 /// How often a quiet stream carries a comment, so that proxies and clients keep it open.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_JOINED_BYTES: usize = 32 << 10;
+/// How much is sent before other tasks get a turn, even to a client that reads as fast.
+const BYTES_PER_TURN: usize = 512 << 10;
 
 /// A response, from whose fields the headers are derived.
 pub(super) struct Response {
@@ -32,13 +35,22 @@ pub(super) struct Response {
 }
 
 impl Response {
+    pub(super) fn is_large(&self) -> bool {
+        matches!(&self.content, Content::Whole(text) if text.length() > LARGE_BYTES)
+    }
+
     /// Reuses the allocation of the request's `headers`, which hyper then reuses for the next
     /// request.
-    pub(super) fn into_http(self, mut headers: HeaderMap) -> http::Response<ResponseBody> {
+    pub(super) fn into_http(
+        self,
+        mut headers: HeaderMap,
+        rotation: Rotation,
+    ) -> http::Response<ResponseBody> {
         headers.clear();
         let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
-        let body = ResponseBody(self.content);
-        match &body.0 {
+        let body =
+            ResponseBody { content: self.content, rotation, sent_in_turn: 0, next_turn: None };
+        match &body.content {
             Content::Whole(_) if body.is_end_stream() => {}
             Content::Whole(_) => drop(set(CONTENT_TYPE, headers::JSON)),
             Content::Events(_) => {
@@ -76,13 +88,13 @@ impl Text {
         self
     }
 
-    /// Counts a large text against `permit` until its last part has been sent.
-    pub(super) fn charge(&mut self, mut permit: Permit) {
+    /// Counts a large text against its caller's share, until its last part has been sent.
+    pub(super) fn charge(&mut self, in_flight: &InFlight) -> Result<(), RpcError> {
         let length = self.length();
         if let Some(last) = self.0.back_mut().filter(|_| length > LARGE_BYTES) {
-            permit.resize(length);
-            *last = charged(std::mem::take(last), permit);
+            *last = in_flight.charge_response(std::mem::take(last), length)?;
         }
+        Ok(())
     }
 
     fn length(&self) -> usize {
@@ -101,7 +113,10 @@ impl Iterator for Text {
             length <= MAX_JOINED_BYTES
         };
         match self.0.iter().take_while(fits).count() {
-            0 | 1 => self.0.pop_front(),
+            0 | 1 => match self.0.front_mut() {
+                Some(large) if large.len() > BYTES_PER_TURN => Some(large.split_to(BYTES_PER_TURN)),
+                _ => self.0.pop_front(),
+            },
             count => Some(self.0.drain(..count).collect::<Vec<_>>().concat().into()),
         }
     }
@@ -120,7 +135,12 @@ impl From<Bytes> for Text {
 }
 
 /// The body of the endpoint's responses. Dropping it means that the client has gone.
-pub struct ResponseBody(Content);
+pub struct ResponseBody {
+    content: Content,
+    rotation: Rotation,
+    sent_in_turn: usize,
+    next_turn: Option<AbortOnDropHandle<()>>,
+}
 
 enum Content {
     Whole(Text),
@@ -135,19 +155,28 @@ impl Body for ResponseBody {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let next = match &mut self.0 {
+        if self.sent_in_turn >= BYTES_PER_TURN {
+            (self.sent_in_turn, self.next_turn) = (0, Some(self.rotation.turn()));
+        }
+        if let Some(turn) = &mut self.next_turn {
+            let _ = ready!(Pin::new(turn).poll(context));
+            self.next_turn = None;
+        }
+        let next = match &mut self.content {
             Content::Whole(text) => Poll::Ready(text.next()),
             Content::Events(events) => events.poll_next_unpin(context),
         };
-        next.map(|data| data.map(|data| Ok(Frame::data(data))))
+        let data = ready!(next);
+        self.sent_in_turn += data.as_ref().map_or(0, Bytes::len);
+        Poll::Ready(data.map(|data| Ok(Frame::data(data))))
     }
 
     fn is_end_stream(&self) -> bool {
-        matches!(&self.0, Content::Whole(Text(parts)) if parts.is_empty())
+        matches!(&self.content, Content::Whole(Text(parts)) if parts.is_empty())
     }
 
     fn size_hint(&self) -> SizeHint {
-        match &self.0 {
+        match &self.content {
             Content::Whole(text) => SizeHint::with_exact(text.length() as u64),
             Content::Events(_) => SizeHint::new(),
         }

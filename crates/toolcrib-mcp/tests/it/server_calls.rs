@@ -1,6 +1,5 @@
 //! How results, progress and cancellation reach clients of each era.
 
-use http_body_util::BodyExt;
 use serde_json::json;
 use toolcrib_mcp::server::tool_for_legacy;
 

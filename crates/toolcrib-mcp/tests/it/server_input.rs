@@ -170,6 +170,11 @@ async fn a_caller_has_64_mib_of_large_requests_in_flight() {
     assert_eq!((time.as_secs(), status), (30, 429));
     assert_eq!(test.status(large("echo").by("ben")).await, 200);
     assert_eq!(test.status(Post::legacy("ping", "{}")).await, 200);
+    let streamed = stream::iter([request(1, "ping", "{}")])
+        .map(|text| Ok::<_, String>(http_body::Frame::data(Bytes::from(text))));
+    let streamed =
+        http::Request::post("/").body(http_body_util::StreamBody::new(streamed)).unwrap();
+    assert_eq!(test.endpoint.handle("ann", streamed).await.status(), 200);
     held.pop();
     assert_eq!(test.status(large("echo")).await, 200);
 }
@@ -182,9 +187,33 @@ async fn a_caller_with_over_64_mib_of_unread_responses_waits() {
     let first = test.send(call.clone()).await;
     assert_eq!(test.status(ping()).await, 200);
     let _second = test.send(call).await;
-    let mut waiting = Box::pin(test.status(ping()));
-    assert!(tokio::time::timeout(std::time::Duration::from_mins(1), &mut waiting).await.is_err());
+    let (time, status) = timed(test.status(ping())).await;
+    assert_eq!((time.as_secs(), status), (30, 429));
     assert_eq!(test.status(ping().by("ben")).await, 200);
-    first.text().await;
-    assert_eq!(waiting.await, 200);
+    assert_eq!(tokio::join!(test.status(ping()), first.text()).0, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn results_beyond_256_mib_that_are_not_sent_yet_are_dropped() {
+    let test = TestEndpoint::new();
+    let call = |id| request(id, "tools/call", calling("fill", &json!({"bytes": 60 << 20})));
+    let batch = Post::of(format!("[{}]", [1, 2, 3, 4, 5].map(call).join(",")));
+    let answers = test.send(batch).await.text().await;
+    assert_eq!(answers.len() >> 20, 4 * 60);
+    assert!(answers.ends_with(r#"has not read 256 MiB of earlier results"}}]"#));
+    assert_eq!(test.status(Post::legacy("ping", "{}")).await, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_has_2048_posts_in_flight() {
+    let test = TestEndpoint::new();
+    let hold = Post::legacy("tools/call", calling("hold", &json!({})))
+        .header("accept", "application/json");
+    let others = async {
+        let _held = futures_util::future::join_all((0..2048).map(|_| test.held())).await;
+        let ping = Post::legacy("ping", "{}");
+        [test.status(ping.clone()).await, test.status(ping.by("ben")).await]
+    };
+    let holding = futures_util::future::join_all((0..2048).map(|_| test.status(hold.clone())));
+    assert_eq!(tokio::join!(holding, others).1, [429, 200]);
 }

@@ -34,6 +34,10 @@ const MAX_CONDITION_DEPTH: u16 = 24;
 /// The parser's frames are so large that a few brackets overflow an ordinary thread's stack.
 const PARSER_STACK: usize = 64 << 20;
 
+/// Both take a path apart, and `is_protected` compares each name with many.
+const STEPS_PER_PATH_BYTE: usize = 3;
+const STEPS_PER_PROTECTED_BYTE: usize = 40;
+
 const FUNCTIONS: &str = "within is_protected size contains startsWith endsWith matches int uint double string bytes bool dyn type";
 const MACROS: &str = "all exists exists_one filter map";
 const NAMES: &str = "args tool client subject folder has_folder int uint double string bytes bool list map null_type type";
@@ -47,6 +51,7 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let _ = context.add_function(
         "within",
         |call: &FunctionContext<'_, '_>, path: Arc<String>, folder: Arc<String>| {
+            spend(STEPS_PER_PATH_BYTE * (path.len() + folder.len()))?;
             let root = call.ptx.get_variable(CALL_ROOT);
             match root.as_ref().and_then(|root| root.downcast_ref::<CelString<'_>>()) {
                 Some(root) => within_from(root.inner(), &path, &folder),
@@ -58,8 +63,11 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
         matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
     });
-    let _ = context
-        .add_function("is_protected", |path: Arc<String>| is_protected(&normal_names(&path)));
+    let _ =
+        context.add_function("is_protected", |path: Arc<String>| -> Result<_, ExecutionError> {
+            spend(STEPS_PER_PROTECTED_BYTE * path.len())?;
+            Ok(is_protected(&normal_names(&path)))
+        });
     budget::add_functions(&mut context);
     context
 });

@@ -2,11 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cel::IdedExpr;
 use cel::common::ast::Expr;
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder, regex};
+use regex_automata::Input;
+use regex_automata::hybrid::dfa::DFA;
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::budget::{Exhausted, spend};
@@ -17,6 +19,10 @@ use super::syntax::{nodes, string};
 const SIZE_LIMITS: [usize; 3] = [64 << 10, 1 << 20, MAX_COMPILED_BYTES];
 const MAX_COMPILED_BYTES: usize = 10 << 20;
 const STEPS_PER_PATTERN_BYTE: usize = 256;
+/// Folding the case of one class can visit every character of Unicode, whatever the size limit.
+const STEPS_PER_FOLDED_CLASS: usize = 500_000;
+/// A search that could take more steps than this first tries an automaton of as many bytes.
+const MAX_AUTOMATON_BYTES: usize = 1 << 20;
 
 type Compiled = Result<Arc<Matcher>, regex::Error>;
 
@@ -25,6 +31,38 @@ struct Matcher {
     regex: Regex,
     /// At worst, a search tries each of these at each byte of the text.
     positions: usize,
+    automaton: OnceLock<Option<DFA>>,
+}
+
+impl Matcher {
+    fn is_match(&self, text: &str) -> Result<bool, Exhausted> {
+        spend(text.len() / 4)?;
+        let at_worst = text.len().saturating_mul(self.positions) / 32;
+        if at_worst > MAX_AUTOMATON_BYTES {
+            spend(MAX_AUTOMATON_BYTES)?;
+            if let Some(is_match) = self.in_one_pass(text) {
+                return Ok(is_match);
+            }
+        }
+        spend(at_worst)?;
+        Ok(self.regex.is_match(text))
+    }
+
+    /// `None` if the automaton outgrows its size on this text, which few patterns make it do.
+    fn in_one_pass(&self, text: &str) -> Option<bool> {
+        let automaton = self.automaton.get_or_init(|| {
+            let config =
+                DFA::config().cache_capacity(MAX_AUTOMATON_BYTES).unicode_word_boundary(true);
+            DFA::builder()
+                .configure(config.minimum_cache_clear_count(Some(0)))
+                .build(self.regex.as_str())
+                .ok()
+        });
+        let automaton = automaton.as_ref()?;
+        let found = automaton
+            .try_search_fwd(&mut automaton.create_cache(), &Input::new(text).earliest(true));
+        Some(found.ok()?.is_some())
+    }
 }
 
 /// The patterns that a condition spells out.
@@ -89,16 +127,17 @@ pub(super) fn matches(text: &str, pattern: &str) -> Result<bool, String> {
         met.insert(pattern.to_owned(), compiled.clone());
         Ok(compiled)
     })?;
-    let Matcher { regex, positions } = &*compiled.map_err(|error| errors::pattern(&error))?;
-    spend(text.len().saturating_mul(positions.saturating_add(8)) / 32)?;
-    Ok(regex.is_match(text))
+    Ok(compiled.map_err(|error| errors::pattern(&error))?.is_match(text)?)
 }
 
 fn compile_within_budget(pattern: &str) -> Result<Compiled, Exhausted> {
+    let classes = regex!(r"\[|\\[pP]").find_iter(pattern);
+    let folded = if regex!(r"\(\?[a-zA-Z]*i").is_match(pattern) { classes.count() } else { 0 };
+    let parsing = pattern.len() * STEPS_PER_PATTERN_BYTE + folded * STEPS_PER_FOLDED_CLASS;
     let mut compiled = Err(regex::Error::CompiledTooBig(0));
     for limit in SIZE_LIMITS {
         if matches!(compiled, Err(regex::Error::CompiledTooBig(_))) {
-            spend(limit + pattern.len().saturating_mul(STEPS_PER_PATTERN_BYTE))?;
+            spend(limit + parsing)?;
             compiled = compile(pattern, limit);
         }
     }
@@ -108,7 +147,7 @@ fn compile_within_budget(pattern: &str) -> Result<Compiled, Exhausted> {
 fn compile(pattern: &str, size_limit: usize) -> Compiled {
     let regex = RegexBuilder::new(pattern).size_limit(size_limit).build()?;
     let positions = regex_syntax::parse(pattern).as_ref().map_or(usize::MAX, positions);
-    Ok(Arc::new(Matcher { regex, positions }))
+    Ok(Arc::new(Matcher { regex, positions, automaton: OnceLock::new() }))
 }
 
 /// How many characters a pattern names, with its repetitions written out.

@@ -33,7 +33,9 @@ fn a_condition_that_runs_out_of_its_budget_counts_against_the_call() {
 fn every_way_to_multiply_work_is_charged() {
     let patterns: Vec<_> = (900..1000).map(|count| format!(r#""\\w{{{count}}}""#)).collect();
     let (text, patterns) = ("ab".repeat(1 << 19), patterns.join(","));
-    let arguments = format!(r#"{{"n":[{}],"s":"{text}","p":[{patterns}]}}"#, numbers(30_000));
+    let (numbers, classes) = (numbers(30_000), r"[\\x00-\\x{10FFFF}]{0}".repeat(1000));
+    let arguments =
+        format!(r#"{{"n":[{numbers}],"s":"{text}","p":[{patterns}],"classes":"{classes}"}}"#);
     for when in [
         "args.n.exists(a, -1 - a in args.n)",
         "args.n.exists(a, args.n != args.n)",
@@ -45,6 +47,9 @@ fn every_way_to_multiply_work_is_charged() {
         &format!("[args.s]{}.size() == 0", ".map(a, a + a + a + a)".repeat(10)),
         r#"args.p.exists(p, "".matches(p))"#,
         r#"args.s.matches("(a|b)*a(a|b){2000}c")"#,
+        "args.n.exists(a, is_protected(args.s))",
+        r#"args.n.exists(a, within(args.s, "c"))"#,
+        r#""".matches("(?i)" + args.classes)"#,
     ] {
         let failure = failure(when, &arguments);
         assert_eq!(failure.as_deref(), Some("it takes too much work on these arguments"), "{when}");
@@ -57,6 +62,7 @@ fn plain_conditions_have_room_for_large_arguments() {
     for when in [
         r#"args.n.all(a, a >= 0 && size(args.n) > a && "s" in args && has(args.n))"#,
         r#"args.s.contains("secret") || args.s.matches("^AKIA[0-9A-Z]{16}")"#,
+        r#"args.s.matches("(?s)BEGIN.{0,1000}END")"#,
     ] {
         assert_eq!(failure(when, &arguments), None, "{when}");
     }
@@ -73,6 +79,7 @@ fn a_quick_decision_gives_up_on_loops_and_on_patterns_from_the_call() {
         (r#"args.s.matches("^\\w{3,30}$")"#, true),
         (r#"["^x", "^a"].exists(p, args.s.matches(p))"#, true),
         ("args.s.matches(args.p)", false),
+        (r#"args.n.all(a, !is_protected("a/a/a/a/a/a/a/a/" + args.s))"#, false),
         ("args.n.all(a, args.n.exists(b, a == b))", false),
     ] {
         let outcome = || ruling(spec(when, Allow), &arguments).outcome;

@@ -26,6 +26,8 @@ use tokio_util::task::TaskTracker;
 
 /// Further connections wait in the system's backlog.
 const MAX_CONNECTIONS: usize = 8192;
+/// Further connections are closed after one request, so that idle ones cannot crowd others out.
+const MAX_KEPT_ALIVE: usize = MAX_CONNECTIONS / 2;
 /// How long a request's headers may take, which also bounds how long a connection is idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 /// A client that has stopped reading would otherwise keep its reply in memory for ever.
@@ -62,8 +64,9 @@ pub async fn serve_through<O, S, F>(
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
                 shorten_send_queue(&stream);
+                let is_kept = connections.len() < MAX_KEPT_ALIVE;
                 let connection =
-                    serve_connection(open(stream), stopping.child_token(), answer.clone());
+                    serve_connection(open(stream), is_kept, stopping.child_token(), answer.clone());
                 connections.spawn(async { (connection.await, drop(permit)) });
             }
             Err(error) => {
@@ -80,6 +83,7 @@ pub async fn serve_through<O, S, F>(
 
 async fn serve_connection<S, F>(
     opening: impl Future<Output = Option<S>>,
+    is_kept_alive: bool,
     stopping: CancellationToken,
     answer: impl Fn(Request<Incoming>) -> F,
 ) where
@@ -88,7 +92,7 @@ async fn serve_connection<S, F>(
 {
     let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).keep_alive(is_kept_alive);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_TIMEOUT));
     let stream = TokioIo::new(Box::pin(stream));

@@ -19,7 +19,10 @@ const MOMENT: Duration = Duration::from_secs(1);
 fn connect() -> (DuplexStream, JoinHandle<()>) {
     let (client, server) = duplex(WINDOW);
     let answer = |_| ready(Ok(json_response(StatusCode::OK, " ".repeat(REPLY))));
-    (client, tokio::spawn(serve_connection(ready(Some(server)), CancellationToken::new(), answer)))
+    (
+        client,
+        tokio::spawn(serve_connection(ready(Some(server)), true, CancellationToken::new(), answer)),
+    )
 }
 
 async fn seconds_until_closed(served: JoinHandle<()>) -> u64 {
@@ -95,6 +98,31 @@ async fn a_connection_beyond_the_most_waits_for_another_to_end() {
     assert!(permits.is_empty());
     held.pop();
     permits.recv().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_connection_beyond_4096_is_closed_after_its_request() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    // Each socket is replaced by a connection in memory.
+    let (accepted, mut clients) = mpsc::unbounded_channel();
+    let open = move |_| {
+        let (client, server) = duplex(WINDOW);
+        ready(accepted.send(client).ok().map(|()| server))
+    };
+    let answer = |_| ready(Ok(json_response(StatusCode::OK, "{}")));
+    tokio::spawn(serve_through(open, listener, CancellationToken::new(), answer));
+    let mut open = Vec::new();
+    for _ in 0..4097 {
+        let _socket = TcpStream::connect(address).await.unwrap();
+        open.push(clients.recv().await.unwrap());
+    }
+    for (client, is_closed) in open.iter_mut().rev().zip([true, false]) {
+        client.write_all(REQUEST).await.unwrap();
+        let mut head = Vec::with_capacity(WINDOW);
+        client.read_buf(&mut head).await.unwrap();
+        assert_eq!(String::from_utf8(head).unwrap().contains("connection: close"), is_closed);
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -9,7 +9,7 @@ use toolcrib_engine::blocking;
 
 use super::files::{DefinitionFiles, HomeFiles};
 use crate::config::ServerSpec;
-use crate::home::Home;
+use crate::home::{Home, TOOLS};
 
 /// How many workflows a poll looks at on average. More are looked at less often.
 const WORKFLOWS_PER_POLL: usize = 125;
@@ -56,7 +56,9 @@ impl Stamp {
     pub(super) async fn of(home: &Home, server: &ServerSpec, recent: Option<&Self>) -> Self {
         let known = recent.and_then(|recent| recent.workflows);
         let toolsets = home.resolve(&server.toolsets_path);
-        let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
+        let paths = [home.config(), home.secrets(), home.admin_token(), home.path().join(TOOLS)]
+            .into_iter()
+            .chain(toolsets);
         let workflows = HomeFiles::on_disk(home).workflows();
         blocking(move || Self {
             files: paths.map(|path| FileStamp::of(&path)).collect(),

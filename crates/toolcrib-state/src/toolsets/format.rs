@@ -100,6 +100,7 @@ pub(super) fn misspelt_permissions(sets: Option<&Value>) -> Option<(String, Stri
     let mut keys = entries.filter_map(Value::as_object).flat_map(serde_json::Map::keys);
     let is_typo = |key: &&String| {
         *key != "permissions"
+            && key.chars().count().abs_diff("permissions".len()) <= 2
             && strsim::damerau_levenshtein(&key.to_lowercase(), "permissions") <= 2
     };
     keys.find(is_typo)

@@ -24,13 +24,14 @@ impl AuditStore for Postgres {
              AND ($3::bigint IS NULL OR time_ms >= $3) AND ($4::bigint IS NULL OR time_ms < $4) \
              AND ($5::bigint IS NULL \
                   OR (time_ms, audit.id) < ((SELECT time_ms FROM audit WHERE id = $5), $5)) \
-             AND ($6::bigint IS NULL OR audit.id > $6 AND audit.id <= $9) \
+             AND ($6::bigint IS NULL OR audit.id > $6) AND audit.id <= $9 \
              AND ($7::bigint[] IS NULL OR audit.id = ANY($7)) ORDER BY {order} LIMIT $8"
         );
         let AuditFilter { subject, since_ms, until_ms, before, after, ids, .. } = &filter;
         let (subject, size) = (subject.as_deref().map(storable), i64::from(filter.size()));
         let mut session = self.search_session().await?;
-        let settled = if after.is_some() { Some(settled_id(&mut session).await?) } else { None };
+        // On any page, since a follower may go on from the last record that it was shown.
+        let settled = settled_id(&mut session).await?;
         let facets = facets(&mut session, &filter).await?;
         let values: Params<'_> =
             &[&facets, &subject, since_ms, until_ms, before, after, ids, &size, &settled];

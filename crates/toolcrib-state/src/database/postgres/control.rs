@@ -32,7 +32,8 @@ const ANNOUNCE_INTERVAL: Duration = Duration::from_millis(50);
 
 const HEARTBEAT: &str = "WITH alive AS (INSERT INTO nodes VALUES (this_node(), $1, now()) \
     ON CONFLICT (id) DO UPDATE SET admin_token = $1, seen_at = now()) \
-    SELECT version, revision, pins_revision FROM store";
+    SELECT version, revision, pins_revision, \
+    (SELECT count(*)::int FROM nodes WHERE admin_token IS NOT NULL) FROM store";
 
 /// A node whose connection has closed is dead after 5 s of silence, and any other after 30 s.
 const EVICT_DEAD_NODES: &str = "DELETE FROM nodes WHERE CASE \
@@ -49,6 +50,8 @@ pub struct Heartbeat {
     /// The revision of the definitions, tokens and sessions.
     pub revision: i64,
     pub pins_revision: i64,
+    /// How many gateways are taken to be alive.
+    pub nodes: u32,
 }
 
 /// What another node has done.
@@ -240,7 +243,8 @@ impl Postgres {
                 tracing::info!("the store at {} is back", self.name());
             }
             let (revision, pins_revision) = (at(&row, 1)?, at(&row, 2)?);
-            let beat = Heartbeat { at: now, connection, revision, pins_revision };
+            let nodes = at::<i32>(&row, 3)?.cast_unsigned();
+            let beat = Heartbeat { at: now, connection, revision, pins_revision, nodes };
             self.control.beat.send_replace(Some(beat));
             if connected.elapsed() > EVICTION_DELAY {
                 with_timeout(client.batch_execute(EVICT_DEAD_NODES)).await?;

@@ -32,6 +32,7 @@ use crate::tokens::SECRET_KEY_VARIABLE;
 
 /// With the other pools and the control connection, a node opens at most 19 connections.
 const MAX_CONNECTIONS: usize = 7;
+const MAX_CONNECTIONS_PER_CALLER: usize = 4;
 const MAX_SEARCH_CONNECTIONS: usize = 2;
 const MAX_LOCK_CONNECTIONS: usize = 8;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(30);
@@ -63,10 +64,15 @@ impl Postgres {
         Ok(Self {
             cipher: Cipher::from_environment()?,
             node,
-            main_pool: ConnectionPool::new(&address, node, MAX_CONNECTIONS)?,
-            log_pool: ConnectionPool::new(&address, node, 1)?,
-            search_pool: ConnectionPool::new(&address, node, MAX_SEARCH_CONNECTIONS)?,
-            lock_pool: ConnectionPool::new(&address, node, MAX_LOCK_CONNECTIONS)?,
+            main_pool: ConnectionPool::new(
+                &address,
+                node,
+                MAX_CONNECTIONS,
+                MAX_CONNECTIONS_PER_CALLER,
+            )?,
+            log_pool: ConnectionPool::new(&address, node, 1, 1)?,
+            search_pool: ConnectionPool::new(&address, node, MAX_SEARCH_CONNECTIONS, usize::MAX)?,
+            lock_pool: ConnectionPool::new(&address, node, MAX_LOCK_CONNECTIONS, usize::MAX)?,
             control: ControlConnection::default(),
             batches: Batches::default(),
             address,

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use tokio_postgres::types::{FromSql, ToSql};
 use tokio_postgres::{Client, Config, Error, Row};
 use toolcrib_engine::StoreError;
+use toolcrib_shares::{Permit, caller};
 
 use super::address::{Address, cause};
 
@@ -34,6 +35,7 @@ pub(super) fn settings(node: i64) -> String {
 /// Connections are opened as they are needed.
 pub(super) struct ConnectionPool {
     pool: Pool,
+    shares: toolcrib_shares::Pool,
     node: i64,
 }
 
@@ -56,21 +58,29 @@ impl Connect for Connector {
 }
 
 impl ConnectionPool {
-    pub(super) fn new(address: &Address, node: i64, max: usize) -> Result<Self, StoreError> {
+    pub(super) fn new(
+        address: &Address,
+        node: i64,
+        max: usize,
+        share: usize,
+    ) -> Result<Self, StoreError> {
         let connector = Connector { address: address.clone(), node };
         let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
         let pool = Pool::builder(manager).max_size(max).build();
-        Ok(Self { pool: pool.map_err(|error| StoreError(error.to_string()))?, node })
+        let shares = toolcrib_shares::Pool::new(usize::MAX, share);
+        Ok(Self { pool: pool.map_err(|error| StoreError(error.to_string()))?, shares, node })
     }
 
     pub(super) async fn take(&self) -> Result<Session, StoreError> {
-        let taken = timeout(STATEMENT_TIMEOUT, self.pool.get()).await.map_err(|_| timed_out())?;
+        let taking = async { (self.shares.take(&caller(), 1).await, self.pool.get().await) };
+        let (share, taken) = timeout(STATEMENT_TIMEOUT, taking).await.map_err(|_| timed_out())?;
         let client = taken.map_err(|error| match error {
             PoolError::Backend(error) => failed(&error),
             other => StoreError(other.to_string()),
         })?;
         Ok(Session {
             client: Some(client),
+            _share: share,
             node: self.node,
             time_limit: STATEMENT_TIMEOUT,
             is_busy: false,
@@ -87,6 +97,7 @@ impl ConnectionPool {
 
 pub(crate) struct Session {
     client: Option<Object>,
+    _share: Permit,
     node: i64,
     time_limit: Duration,
     /// The last statement is unanswered, or has failed.

@@ -23,7 +23,8 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
-use toolcrib_engine::{Problem, StoreError, blocking};
+use toolcrib_engine::{Problem, StoreError};
+use toolcrib_shares::{Pool, caller};
 
 use self::connection::checkpoint_on_close;
 use self::damage::Failure;
@@ -38,15 +39,36 @@ const SCAN_END_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The database of a gateway that runs alone.
 pub(crate) struct Sqlite {
-    reader: Arc<Mutex<Connection>>,
+    reader: SharedConnection,
     /// A separate connection, so that a long search of the log delays no call.
-    search_reader: Arc<Mutex<Connection>>,
+    search_reader: SharedConnection,
     /// Declared after the readers, so that it closes last and checkpoints the WAL.
-    writer: Arc<Mutex<Connection>>,
+    writer: SharedConnection,
     monitor: Arc<Monitor>,
     scanning: Arc<Mutex<()>>,
     /// Sign-in codes are never stored: a restart prints a new link.
     codes: parking_lot::Mutex<crate::tokens::SessionTable>,
+}
+
+/// A connection at which callers take turns.
+#[derive(Clone)]
+struct SharedConnection {
+    db: Arc<parking_lot::Mutex<Connection>>,
+    turns: Pool,
+}
+
+impl SharedConnection {
+    fn new(db: Connection) -> Self {
+        Self { db: Arc::new(db.into()), turns: Pool::new(1, 1) }
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> T + Send + 'static,
+    ) -> T {
+        let db = self.db.clone();
+        self.turns.run(&caller(), move || work(&mut db.lock())).await
+    }
 }
 
 impl Sqlite {
@@ -118,12 +140,11 @@ impl Sqlite {
 
     async fn with_connection<T: Send + 'static>(
         &self,
-        connection: &Arc<Mutex<Connection>>,
+        connection: &SharedConnection,
         work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let mut connection = connection.clone().lock_owned().await;
         let monitor = self.monitor.clone();
-        let outcome = blocking(move || monitor.guard(|| work(&mut connection))).await;
+        let outcome = connection.run(move |db| monitor.guard(|| work(db))).await;
         outcome.map_err(|failure| self.error(&failure))
     }
 
@@ -140,7 +161,7 @@ impl Sqlite {
 
 impl Drop for Sqlite {
     fn drop(&mut self) {
-        if let (Some(_), Ok(writer)) = (self.monitor.damage(), self.writer.try_lock()) {
+        if let (Some(_), Some(writer)) = (self.monitor.damage(), self.writer.db.try_lock()) {
             let _ = checkpoint_on_close(&writer, false);
         }
     }

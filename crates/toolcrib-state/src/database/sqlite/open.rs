@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rusqlite::{Connection, TransactionBehavior};
-use tokio::sync::Mutex;
 use toolcrib_engine::Problem;
 
 use super::connection::{
@@ -58,7 +57,7 @@ impl Sqlite {
         if known.is_none() {
             marker.create(path)?;
         }
-        let shared = |connection| Arc::new(Mutex::new(connection));
+        let shared = super::SharedConnection::new;
         let assemble = || {
             checkpoint_on_close(&writer, true)?;
             Ok(Self {

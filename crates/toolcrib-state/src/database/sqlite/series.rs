@@ -95,7 +95,7 @@ mod tests {
     async fn summing_up_leaves_the_connection_of_calls_alone() {
         let folder = tempfile::tempdir().unwrap();
         let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
-        let _held_by_a_call = store.reader.lock().await;
+        let _held_by_a_call = store.reader.turns.take(&"a".into(), 1).await;
         let span = Span { since_ms: 0, until_ms: 10, width_ms: 5, buckets: 2 };
         let summing = store.series(AuditFilter::default(), span);
         let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;

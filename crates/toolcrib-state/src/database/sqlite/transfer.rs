@@ -2,16 +2,14 @@
 //! file's own schema, so a new one cannot be forgotten.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rusqlite::types::{Value as SqlValue, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Map, Value};
-use tokio::sync::Mutex;
 use toolcrib_engine::{Problem, StoreError, blocking};
 
 use super::damage::Failure;
-use super::{Sqlite, connection};
+use super::{SharedConnection, Sqlite, connection};
 use crate::home::STATE;
 
 /// Each row maps column names to values. Bytes are in PostgreSQL's hex format, `\x...`.
@@ -44,7 +42,7 @@ impl Table {
 }
 
 /// One transaction on a `state.db`: it reads a consistent snapshot, and writes all or nothing.
-pub(crate) struct Transfer(Arc<Mutex<Connection>>);
+pub(crate) struct Transfer(SharedConnection);
 
 impl Transfer {
     /// For reading a home's database, which must be sound.
@@ -65,10 +63,10 @@ impl Transfer {
             Ok(db)
         };
         let db = blocking(create).await.map_err(|failure: Failure| failure.problem(path))?;
-        Self::start(Arc::new(Mutex::new(db))).await
+        Self::start(SharedConnection::new(db)).await
     }
 
-    async fn start(db: Arc<Mutex<Connection>>) -> Result<Self, Problem> {
+    async fn start(db: SharedConnection) -> Result<Self, Problem> {
         let transfer = Self(db);
         transfer.with_connection(|db| db.execute_batch("BEGIN")).await?;
         Ok(transfer)
@@ -156,8 +154,7 @@ impl Transfer {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let db = self.0.clone().lock_owned().await;
-        blocking(move || work(&db)).await.map_err(|error| StoreError(format!("{STATE}: {error}")))
+        self.0.run(|db| work(db)).await.map_err(|error| StoreError(format!("{STATE}: {error}")))
     }
 }
 

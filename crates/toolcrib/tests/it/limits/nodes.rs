@@ -100,6 +100,7 @@ async fn a_node_that_freezes_in_an_edit_holds_up_the_others_for_10_seconds() {
 #[tokio::test]
 async fn a_node_opens_at_most_19_connections() {
     let (postgres, node) = founded().await;
+    let second = node.operator("olga", &["operator.read", "operator.approvals"]).await;
     let other = postgres.holding(&lock_edits()).await;
     let has_at_least = async |count: u32, what: &str| {
         postgres.sql(&format!("SELECT count(*) FROM {what}")).await[0].parse::<u32>().unwrap()
@@ -114,7 +115,10 @@ async fn a_node_opens_at_most_19_connections() {
         let locks = "pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'";
         eventually("the locks", async || has_at_least(10, locks).await).await;
         other.batch_execute(LOCK_TABLES).await.unwrap();
-        let lists = join_all((0..9).map(|_| node.rpc("approval.list", json!({}))));
+        // One operator gets only 4 of the main pool's.
+        let lists = [node.admin_token(), second].map(|token| vec![token; 5]).concat();
+        let lists =
+            join_all(lists.iter().map(|token| node.rpc_as(token, "approval.list", json!({}))));
         let searches = join_all((0..3).map(|_| node.rpc("audit.series", search())));
         tokio::join!(lists, searches, async {
             eventually("every connection", async || has_at_least(19, nodes_own).await).await;

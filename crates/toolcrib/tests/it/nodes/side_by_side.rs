@@ -35,7 +35,9 @@ async fn a_follower_waits_for_a_record_that_a_later_one_has_overtaken() {
     eventually("its write to wait", async || postgres.sql(WAITING).await == ["1"]).await;
     on_b.call("mail__send", r#"{"n":"fast"}"#).await.text();
     let page = b.rpc("audit.list", json!({"after": last})).await;
+    let newest = records(&b, json!({"limit": 1})).await;
     drop(delay);
+    assert_eq!(newest[0]["id"], last);
     assert_eq!((&page["records"], &page["lastId"]), (&json!([]), &last));
 
     slow.await.unwrap().text();
