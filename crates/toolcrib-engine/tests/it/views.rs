@@ -70,12 +70,6 @@ fn an_edit_keeps_the_views_that_it_does_not_change() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
     #[test]
     fn tools_that_are_not_granted_change_no_name(
         tools in prop::collection::btree_map(r"(a|a_|a-b)\.([_./]{1,2}|x{44}[a_./]{0,2})", any::<bool>(), 0..20),
