@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
-use wide::u8x16;
+
+use crate::long_words;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
@@ -66,10 +67,6 @@ const FORMATS: [Format; 27] = [
     format("an age key", &["AGE-SECRET-KEY-1"], b"", 58),
 ];
 
-/// The length of the shortest key of any format, including its prefix.
-const MIN_KEY: usize = 25;
-const LANES: usize = 16;
-
 /// Appears in the `BEGIN` and `END` lines of every private key in PEM, OpenSSH and PGP.
 const PEM_LABEL: &str = "PRIVATE KEY";
 const DASHES: &str = "-----";
@@ -107,40 +104,15 @@ pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
     candidates.flatten()
 }
 
-/// A key is one long word, and most text has few of those, so only they are searched for a prefix.
+/// A key is a long word, and so is each line of a private key.
 fn may_hold_key(text: &[u8]) -> bool {
     static PEM_FINDER: LazyLock<memmem::Finder<'_>> =
         LazyLock::new(|| memmem::Finder::new(PEM_LABEL));
-    let Some(finder) = FINDER.as_ref().filter(|_| text.len() >= MIN_KEY) else { return false };
-    let has_prefix =
-        |word: Range<usize>| word.len() >= MIN_KEY && finder.find(text, word.into()).is_some();
-    // Where the word began that reaches the present block. One within a block is too short.
-    let mut start = 0;
-    for (index, block) in text.as_chunks::<LANES>().0.iter().enumerate() {
-        let at = index * LANES;
-        let gaps = gaps_in(*block);
-        if gaps != 0 {
-            if has_prefix(start..at + gaps.trailing_zeros() as usize) {
-                return true;
-            }
-            start = at + gaps.ilog2() as usize + 1;
-        }
-    }
-    has_prefix(start..text.len()) || PEM_FINDER.find(text).is_some()
-}
-
-/// A bit for each byte that no key has.
-#[inline]
-fn gaps_in(block: [u8; LANES]) -> u32 {
-    let bytes = u8x16::from_array(block);
-    let between = |bytes: u8x16, first: u8, last: u8| {
-        let offset = bytes - u8x16::splat(first);
-        offset.min(u8x16::splat(last - first)).simd_eq(offset)
+    let has_prefix = |word: Range<usize>| {
+        FINDER.as_ref().is_some_and(|finder| finder.find(text, word.into()).is_some())
     };
-    let letters = between(bytes | u8x16::splat(0x20), b'a', b'z');
-    // From `-` to `=` are the digits, `.`, and a few more that do no harm.
-    let word = letters | between(bytes, b'-', b'=') | bytes.simd_eq(u8x16::splat(b'_'));
-    (!word).to_bitmask()
+    let mut words = long_words(text).peekable();
+    words.peek().is_some() && (words.any(has_prefix) || PEM_FINDER.find(text).is_some())
 }
 
 impl Format {
@@ -280,7 +252,7 @@ mod tests {
             body.truncate(format.min_length);
             for prefix in format.prefixes {
                 let key = format!("{prefix}{}", str::from_utf8(&body).unwrap());
-                for lead in 0..20 {
+                for lead in 0..70 {
                     let found: Vec<_> = find_keys(&format!("{:lead$}{key}", "")).collect();
                     assert_eq!(found, [Key { kind: format.kind, range: lead..lead + key.len() }]);
                 }

@@ -25,6 +25,7 @@ mod sql;
 mod tool;
 mod toolset;
 mod word_list;
+mod words;
 
 pub use arguments::{holds_code, holds_statement, names_code, names_recipient, recipients};
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
@@ -44,3 +45,4 @@ pub use reason::{Logged, Reason};
 pub use rule::{AddedBy, Rule, RuleError, RuleSpec};
 pub use tool::{Effect, Restriction, ToolFacts, ToolId};
 pub use toolset::{Coverage, Selection, Toolset, ToolsetEntry};
+pub use words::{MIN_WORD, long_words};

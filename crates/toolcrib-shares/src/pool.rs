@@ -122,10 +122,13 @@ impl State {
         if returned == taken {
             return;
         }
-        let before = self.held.remove(caller).unwrap_or(0);
-        let after = before + taken - returned;
+        let held = self.held.entry(caller.clone()).or_default();
+        let (before, after) = (*held, *held + taken - returned);
+        *held = after;
         self.used = self.used + after.min(self.share) - before.min(self.share);
-        self.held.extend((after > 0).then(|| (caller.clone(), after)));
+        if after == 0 {
+            self.held.remove(caller);
+        }
     }
 
     fn serve_next(&mut self) -> Option<(Caller, Waiter)> {
@@ -226,12 +229,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: prop::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         #[test]
         fn nothing_is_lost_or_given_twice(
             steps in prop::collection::vec((0..4_usize, 0..4_usize, 0..8_usize), 0..60),

@@ -14,7 +14,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use toolcrib_json::{Json, Scalar};
-use toolcrib_policy::find_keys;
+use toolcrib_policy::{find_keys, long_words};
 
 use self::finder::{Finder, add_span};
 pub use self::stream::MaskStream;
@@ -89,9 +89,12 @@ impl Mask {
             LazyLock::new(|| ["\"blob\"", "\"mimeType\""].map(memmem::Finder::new));
         let text = json.as_str();
         let may_have_file = || FILE_KEYS.iter().any(|key| key.find(text.as_bytes()).is_some());
-        self.secrets.as_ref().is_some_and(|finder| finder.may_be_in(text.as_bytes()))
+        let mut words = long_words(text.as_bytes()).peekable();
+        // A key is a long word in base64 too.
+        let may_have_key = self.has_formats && words.peek().is_some();
+        self.secrets.as_ref().is_some_and(|finder| finder.may_be_in_json(text.as_bytes(), words))
             || has_needless_escape(text)
-            || (self.has_formats && (find_keys(text).next().is_some() || may_have_file()))
+            || (may_have_key && (find_keys(text).next().is_some() || may_have_file()))
     }
 
     fn spans_with(

@@ -64,11 +64,11 @@ fn percent(text: &str, is_escaped: impl Fn(usize, u8) -> bool) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(64))]
+    #![proptest_config(ProptestConfig::with_cases(128))]
 
     #[test]
     fn an_encoded_secret_is_hidden_at_any_place_and_however_it_is_wrapped(
-        secret in "[ -~é]{8,90}",
+        secret in "[ -~é]{8,90}|[a-zA-Z0-9_-]{18,60}",
         before in "[a-z\n]{0,80}",
         after in "[a-z\n]{0,5}",
         escaped: u64,

@@ -205,7 +205,9 @@ impl MessageStream {
 }
 
 fn has_event(text: &[u8]) -> bool {
-    memchr::memmem::find(text, DATA_LINE).is_some()
+    // Most JSON is one line, and the search for one byte is several times as fast.
+    let lines = memchr::memchr(b'\n', text).and_then(|start| text.get(start..));
+    lines.is_some_and(|lines| memchr::memmem::find(lines, DATA_LINE).is_some())
 }
 
 fn broken(error: &Error) -> String {

@@ -2,16 +2,19 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 
 /// It holds the mask's marker, so that the diff is not applied as if it were whole.
 const NOTICE: &str = "[masked] toolcrib withholds the changes to this file, which may hold keys.\n";
 
 /// A quick test, which also works on JSON text.
 pub fn may_hold_diff(text: &str) -> bool {
-    static MARKERS: LazyLock<[Finder<'_>; 2]> =
-        LazyLock::new(|| ["+++ ", "diff --"].map(Finder::new));
-    MARKERS.iter().any(|marker| marker.find(text.as_bytes()).is_some())
+    static MARKERS: LazyLock<Option<Prefilter>> =
+        LazyLock::new(|| Prefilter::new(MatchKind::LeftmostFirst, &["+++ ", "diff --"]));
+    MARKERS
+        .as_ref()
+        .is_none_or(|markers| markers.find(text.as_bytes(), (0..text.len()).into()).is_some())
 }
 
 /// `text` without the sections whose header has a name that `is_withheld`. `None` if there are none.
