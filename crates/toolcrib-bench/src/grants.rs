@@ -16,8 +16,19 @@ const FEWEST_TOOLS: u64 = 900;
 
 /// Gives each of these clients a toolset of its own.
 pub(crate) fn one_each(home: &Home, clients: Range<usize>) -> Result<()> {
+    one_each_in(home, clients, "static")
+}
+
+/// The same, in search mode.
+pub(crate) fn searching(home: &Home, clients: Range<usize>) -> Result<()> {
+    one_each_in(home, clients, "search")
+}
+
+fn one_each_in(home: &Home, clients: Range<usize>, mode: &str) -> Result<()> {
     save_toolsets(home, clients.len())?;
-    let table = |(set, client)| client_table(client, &format!("toolsets = [\"set{set}\"]"));
+    let table = |(set, client)| {
+        client_table(client, &format!("toolsets = [\"set{set}\"]\nmode = {mode:?}"))
+    };
     home.append(&clients.enumerate().map(table).collect::<String>())
 }
 

@@ -2,6 +2,7 @@
 //! as long as that source stays the same.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -9,6 +10,7 @@ use toolcrib_json::SharedItems;
 use toolcrib_policy::ToolId;
 
 use crate::names::Routes;
+use crate::search::Index;
 use crate::view::{Adapter, adapted};
 use crate::{Mask, Naming, Tool};
 
@@ -34,12 +36,29 @@ pub(crate) struct Part {
     pub has_apps: bool,
     bytes: usize,
     /// By naming, and by whether they are adapted.
-    definitions: Mutex<HashMap<(Naming, bool), Definitions>>,
+    definitions: ByMask<(Naming, bool), SharedItems>,
+    /// By whether rules block the whole source, which hides its descriptions.
+    indexes: ByMask<bool, Index>,
 }
 
-struct Definitions {
-    mask: Arc<Mask>,
-    items: Arc<SharedItems>,
+/// What is made from masked definitions. Each is kept until the mask changes.
+struct ByMask<K, T>(Mutex<HashMap<K, Masked<T>>>);
+type Masked<T> = (Arc<Mask>, Arc<T>);
+
+impl<K: Eq + Hash, T> ByMask<K, T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get_or_make(&self, key: K, mask: &Arc<Mask>, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut all = self.0.lock();
+        if let Some((_, known)) = all.get(&key).filter(|(used, _)| Arc::ptr_eq(used, mask)) {
+            return known.clone();
+        }
+        let value = Arc::new(make());
+        all.insert(key, (mask.clone(), value.clone()));
+        value
+    }
 }
 
 impl Catalog {
@@ -134,7 +153,8 @@ impl Part {
             exceptions: tools.iter().flat_map(|tool| &tool.audience.exceptions).cloned().collect(),
             has_apps: tools.iter().any(|tool| tool.app.is_part_of_app()),
             bytes: tools.iter().map(|tool| tool.definition.as_str().len()).sum(),
-            definitions: Mutex::default(),
+            definitions: ByMask::new(),
+            indexes: ByMask::new(),
             tools,
         }
     }
@@ -154,14 +174,20 @@ impl Part {
         mask: &Arc<Mask>,
         adapter: Adapter,
     ) -> Arc<SharedItems> {
-        let (mut all, key) = (self.definitions.lock(), (naming, adapter.is_some()));
-        if let Some(known) = all.get(&key).filter(|known| Arc::ptr_eq(&known.mask, mask)) {
-            return known.items.clone();
-        }
-        let listed =
-            self.tools.iter().map(|tool| tool.listed(tool.usual_name(naming), mask).into());
-        let items = Arc::new(listed.map(|listed| adapted(listed, adapter)).collect());
-        all.insert(key, Definitions { mask: mask.clone(), items: Arc::clone(&items) });
-        items
+        self.definitions.get_or_make((naming, adapter.is_some()), mask, || {
+            let listed =
+                self.tools.iter().map(|tool| tool.listed(tool.usual_name(naming), mask).into());
+            listed.map(|listed| adapted(listed, adapter)).collect()
+        })
+    }
+
+    /// The searches of all grants share it.
+    pub(crate) fn index(
+        &self,
+        mask: &Arc<Mask>,
+        is_blocked: bool,
+        make: impl FnOnce() -> Index,
+    ) -> Arc<Index> {
+        self.indexes.get_or_make(is_blocked, mask, make)
     }
 }

@@ -1,11 +1,13 @@
 //! Ranks tools for a query by BM25 over their names, descriptions and parameters.
+//!
+//! Each source has one index, which all grants share. Tools outside a grant must not affect its
+//! ranking, so the statistics are taken for each query, which the `bm25` crate's scorer cannot do.
+#![expect(clippy::cast_precision_loss, reason = "scores need no exact counts")]
 
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
-use bm25::{
-    DefaultTokenizer, EmbedderBuilder, Embedding, Language, Scorer, TokenEmbedder, TokenEmbedding,
-    Tokenizer,
-};
+use bm25::{DefaultTokenizer, Language, Tokenizer};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
@@ -17,6 +19,11 @@ const MAX_TEXT_BYTES: usize = 2000;
 const MAX_QUERY_WORDS: usize = 64;
 /// The weight of a synonym, relative to the word itself.
 const SYNONYM_WEIGHT: f32 = 0.5;
+/// Of a tool's whole text, and of its description.
+const FIELD_WEIGHTS: [f32; 2] = [1.0, 0.5];
+/// BM25's usual parameters.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
 
 static ENGLISH: LazyLock<DefaultTokenizer> =
     LazyLock::new(|| DefaultTokenizer::new(Language::English));
@@ -58,82 +65,126 @@ fn camel_parts(word: &str) -> Vec<&str> {
     starts.array_windows().filter_map(|&[start, end]| word.get(start..end)).collect()
 }
 
-/// A BM25 field: one text per tool, with its own lengths and word frequencies.
+/// One text for each tool.
+#[derive(Default)]
 struct Field {
-    weight: f32,
-    scorer: Scorer<usize, u32>,
+    /// In words.
+    lengths: Vec<usize>,
+    /// For each word, the places of the tools that have it, and how often they do.
+    postings: HashMap<String, Vec<(usize, f32)>>,
 }
 
 impl Field {
-    fn new(weight: f32, texts: &[String]) -> Self {
-        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let embedder =
-            EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
-        let mut scorer = Scorer::new();
-        for (index, text) in texts.iter().enumerate() {
-            scorer.upsert(&index, embedder.embed(text));
+    fn push(&mut self, text: &str) {
+        let (place, words) = (self.lengths.len(), Words.tokenize(text));
+        self.lengths.push(words.len());
+        for word in words {
+            let postings = self.postings.entry(word).or_default();
+            match postings.last_mut() {
+                Some((last, count)) if *last == place => *count += 1.0,
+                _ => postings.push((place, 1.0)),
+            }
         }
-        Self { weight, scorer }
+    }
+
+    fn length(&self, place: usize) -> f32 {
+        self.lengths.get(place).map_or(0.0, |&length| length as f32)
     }
 }
 
-pub(crate) struct Index {
-    names: Vec<String>,
-    fields: [Field; 2],
-}
+/// The tools of one source.
+pub(crate) struct Index([Field; 2]);
 
 impl Index {
-    /// Indexes tools, each given as its advertised name, id and definition.
-    pub(crate) fn new<'a>(tools: impl Iterator<Item = (&'a str, &'a ToolId, Json)>) -> Self {
-        let [mut names, mut full_texts, mut descriptions] = [const { Vec::new() }; 3];
-        for (name, id, definition) in tools {
+    /// Indexes tools, each given as its id and definition.
+    pub(crate) fn new<'a>(tools: impl Iterator<Item = (&'a ToolId, Json)>) -> Self {
+        let [mut full_texts, mut descriptions]: [Field; 2] = Default::default();
+        for (id, definition) in tools {
             let definition = definition.object().unwrap_or_default();
             let text = |key| definition.text(key).unwrap_or_default();
             let description =
                 format!("{} {}", text("title"), truncate(&text("description"), MAX_TEXT_BYTES));
             let parameters = definition.get("inputSchema").map(parameter_text).unwrap_or_default();
-            names.push(name.to_owned());
             // In one text, so that a word which is in every part does not outweigh two others.
-            full_texts.push(format!("{id} {id} {description} {parameters}"));
-            descriptions.push(description);
+            full_texts.push(&format!("{id} {id} {description} {parameters}"));
+            descriptions.push(&description);
         }
-        Self { names, fields: [Field::new(1.0, &full_texts), Field::new(0.5, &descriptions)] }
+        Self([full_texts, descriptions])
+    }
+}
+
+/// The tools that one search ranks.
+#[derive(Default)]
+pub(crate) struct Corpus {
+    /// Each index, with the ascending places of the tools in it that count.
+    parts: Vec<(Arc<Index>, Vec<usize>)>,
+    count: usize,
+    total_lengths: [f32; 2],
+}
+
+impl Corpus {
+    pub(crate) fn add(&mut self, index: Arc<Index>, places: Vec<usize>) {
+        self.count += places.len();
+        for (total, field) in self.total_lengths.iter_mut().zip(&index.0) {
+            *total += places.iter().map(|&place| field.length(place)).sum::<f32>();
+        }
+        self.parts.push((index, places));
     }
 
-    /// The names of the tools that share a word or a synonym with `query`, best first.
-    pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
-        let query = truncate(query, MAX_TEXT_BYTES).trim();
-        let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
-        let mut ranking: Vec<(f32, &str)> =
-            self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
-        for word in Words.tokenize(query).iter().take(MAX_QUERY_WORDS) {
+    /// Each tool's score, in the order in which they were added. 0 if it shares neither a word nor a
+    /// synonym with `query`.
+    pub(crate) fn scores(&self, query: &str) -> Vec<f32> {
+        let mut totals = vec![0.0; self.count];
+        for word in Words.tokenize(truncate(query, MAX_TEXT_BYTES)).iter().take(MAX_QUERY_WORDS) {
             // A word counts once, through whichever of its synonyms suits a tool best.
-            let mut scores = self.scores(word);
+            let mut scores = self.word_scores(word);
             for synonym in SYNONYMS.iter().filter(|group| group.contains(word)).flatten() {
-                for (best, score) in scores.iter_mut().zip(self.scores(synonym)) {
+                for (best, score) in scores.iter_mut().zip(self.word_scores(synonym)) {
                     *best = best.max(SYNONYM_WEIGHT * score);
                 }
             }
-            ranking.iter_mut().zip(scores).for_each(|((total, _), score)| *total += score);
+            totals.iter_mut().zip(scores).for_each(|(total, score)| *total += score);
         }
-        ranking.retain(|(score, _)| *score > 0.0);
-        ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranking.into_iter().map(|(_, name)| name)
+        totals
     }
 
-    /// Each tool's score for one stemmed word.
-    fn scores(&self, word: &str) -> Vec<f32> {
-        let query = Embedding(vec![TokenEmbedding { index: u32::embed(word), value: 1.0 }]);
-        let mut scores = vec![0.0; self.names.len()];
-        for Field { weight, scorer } in &self.fields {
-            for found in scorer.matches(&query) {
-                if let Some(score) = scores.get_mut(found.id) {
-                    *score += weight * found.score;
+    fn word_scores(&self, word: &str) -> Vec<f32> {
+        let (mut scores, tools) = (vec![0.0; self.count], self.count as f32);
+        for (field, (weight, total)) in FIELD_WEIGHTS.iter().zip(self.total_lengths).enumerate() {
+            let matches = self.matches(field, word);
+            let found = matches.len() as f32;
+            let rarity = ((tools - found + 0.5) / (found + 0.5)).ln_1p();
+            for Match { tool, count, length } in matches {
+                let saturated =
+                    count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length * tools / total));
+                if let Some(score) = scores.get_mut(tool) {
+                    *score += weight * rarity * saturated;
                 }
             }
         }
         scores
     }
+
+    fn matches(&self, field: usize, word: &str) -> Vec<Match> {
+        let (mut matches, mut before) = (Vec::new(), 0);
+        for (index, places) in &self.parts {
+            let Some(field) = index.0.get(field) else { continue };
+            for &(place, count) in field.postings.get(word).into_iter().flatten() {
+                if let Ok(own) = places.binary_search(&place) {
+                    matches.push(Match { tool: before + own, count, length: field.length(place) });
+                }
+            }
+            before += places.len();
+        }
+        matches
+    }
+}
+
+/// A word that occurs `count` times in a tool's text of `length` words.
+struct Match {
+    tool: usize,
+    count: f32,
+    length: f32,
 }
 
 /// The names, descriptions and choices of the top-level parameters.
@@ -152,6 +203,41 @@ fn parameter_text(schema: &Json) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_selection_scores_as_bm25_does_on_those_tools_alone() {
+        let id = ToolId::new("x", "y");
+        let index = |texts: &[&str]| {
+            let tool = |text: &&str| (&id, serde_json::json!({"description": text}).into());
+            Arc::new(Index::new(texts.iter().map(tool)))
+        };
+        let mut corpus = Corpus::default();
+        corpus.add(index(&["pear", "plum plum plum", "plum and a ripe pear"]), vec![0, 2]);
+        corpus.add(index(&["plum", "fig", "plum, plum or fig"]), vec![1, 2]);
+
+        let mut expected = [0.0; 4];
+        for (weight, start) in FIELD_WEIGHTS.into_iter().zip(["x.y x.y ", ""]) {
+            let texts = ["pear", "plum and a ripe pear", "fig", "plum, plum or fig"]
+                .map(|text| format!("{start}{text}"));
+            let texts = texts.each_ref().map(String::as_str);
+            let embedder =
+                bm25::EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(Words, &texts)
+                    .build();
+            let mut scorer = bm25::Scorer::<usize>::new();
+            texts
+                .iter()
+                .enumerate()
+                .for_each(|(at, text)| scorer.upsert(&at, embedder.embed(text)));
+            let mut query = embedder.embed("plum");
+            query.0[0].value = 1.0;
+            for found in scorer.matches(&query) {
+                expected[found.id] += weight * found.score;
+            }
+        }
+        let scores = corpus.scores("plums");
+        assert!(expected[3] > expected[1] && expected[1] > 0.0);
+        assert!(scores.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{scores:?}");
+    }
 
     #[test]
     fn cases_and_word_forms_meet() {

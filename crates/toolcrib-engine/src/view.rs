@@ -14,7 +14,8 @@ use toolcrib_policy::{Grant, Rule, ToolId};
 use toolcrib_shares::weigh;
 
 use crate::apps::{Apps, for_views_only, is_listable_name};
-use crate::search::Index;
+use crate::catalog::Part;
+use crate::search::{Corpus, Index};
 use crate::{Catalog, Mask, Naming, Tool};
 
 /// How tools are listed.
@@ -60,7 +61,6 @@ struct Cache {
     list: OnceLock<List>,
     adapted_list: OnceLock<List>,
     signature: OnceLock<u64>,
-    index: OnceLock<Index>,
 }
 
 /// What a view calls the tools whose names are contested in the catalog.
@@ -257,9 +257,7 @@ impl View {
         let mut list = List::default();
         for part in self.catalog.parts() {
             let shared = LazyCell::new(|| part.definitions(self.naming, &self.mask, adapter));
-            let tools = part.tools.iter().enumerate();
-            for (place, tool) in tools.filter(|(_, tool)| tool.app.is_for_model && self.lists(tool))
-            {
+            for (place, tool) in self.model_tools_in(part) {
                 let name = self.name_of(tool);
                 let is_usual = name == &**tool.usual_name(self.naming)
                     && tool.app.view.is_none()
@@ -277,14 +275,26 @@ impl View {
     /// The listed tools that best match `query`, best first. Tools outside the view do not affect
     /// the ranking.
     pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
-        let index = self.cache.index.get_or_init(|| {
-            let tools = self.model_tools();
-            Index::new(
-                tools.map(|(name, tool)| (name, &tool.public_id, self.definition(name, tool))),
-            )
+        let (mut corpus, mut tools) = (Corpus::default(), Vec::new());
+        for part in self.catalog.parts() {
+            let (places, own): (Vec<_>, Vec<_>) = self.model_tools_in(part).unzip();
+            let Some(first) = own.first() else { continue };
+            let texts = part.tools.iter().map(|tool| (&tool.public_id, self.definition("", tool)));
+            let is_blocked = self.is_source_blocked(first);
+            corpus.add(part.index(&self.mask, is_blocked, || Index::new(texts)), places);
+            tools.extend(own.into_iter().map(|tool| (self.name_of(tool), tool)));
+        }
+        let scored = corpus.scores(query).into_iter().zip(tools).map(|(score, (name, tool))| {
+            (if name == query.trim() { f32::INFINITY } else { score }, (name, tool))
         });
-        let found = index.best(query).filter_map(|name| Some((name, self.advertised_as(name)?)));
-        found.take(limit).collect()
+        let mut found: Vec<_> = scored.filter(|(score, _)| *score > 0.0).collect();
+        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        found.into_iter().map(|(_, tool)| tool).take(limit).collect()
+    }
+
+    /// With their places in `part`.
+    fn model_tools_in<'a>(&self, part: &'a Part) -> impl Iterator<Item = (usize, &'a Arc<Tool>)> {
+        part.tools.iter().enumerate().filter(|(_, tool)| tool.app.is_for_model && self.lists(tool))
     }
 
     /// Differs between two views whose lists differ. Keeps nothing of the list in memory.

@@ -38,6 +38,8 @@ pub(super) enum Row {
     Dynamic,
     #[strum(to_string = "200 different grants list 5,000 tools")]
     Lists,
+    #[strum(to_string = "200 different grants search 5,000 tools")]
+    ToolSearches,
     #[strum(to_string = "A condition that is given a costly pattern")]
     Pattern,
     #[strum(to_string = "A nested `exists` over 3,000 numbers")]
@@ -76,6 +78,7 @@ impl Row {
             Self::Edits => grants::one_each(&home, others(1000)),
             Self::Dynamic => grants::dynamic(&home, others(20)),
             Self::Lists => grants::one_each(&home, LISTERS),
+            Self::ToolSearches => grants::searching(&home, LISTERS),
             Self::Pattern => block_when(&home, "args.paths.exists(p, p.matches(args.pattern))"),
             Self::Exists => {
                 let sum = 2 * NUMBERS;
@@ -98,7 +101,7 @@ impl Row {
             Self::Stderr => with(Fault::FloodsStderr),
             Self::Results => with(Fault::HugeResult),
             Self::Edits | Self::Dynamic => upstream::Args::modern_stdio(10_000),
-            Self::Lists => upstream::Args::modern_stdio(LISTED_TOOLS),
+            Self::Lists | Self::ToolSearches => upstream::Args::modern_stdio(LISTED_TOOLS),
             _ => upstream::Args::modern_stdio(20),
         }
     }
@@ -119,7 +122,14 @@ impl Row {
         let (connections, calls, expected) = match self {
             Self::Hung => return Ok(Neighbour::Hung(home)),
             Self::Edits | Self::Dynamic => return Ok(Neighbour::Editor(home)),
-            Self::Lists => return listers(home).await,
+            Self::Lists => {
+                // No definition is shorter than this.
+                return of_each_grant(home, "tools/list", Object::new(), LISTED_TOOLS * 300).await;
+            }
+            Self::ToolSearches => {
+                let search = call_of("search_tools", json!({"query": "other text"}));
+                return of_each_grant(home, "tools/call", search, 0).await;
+            }
             Self::Arguments => {
                 let rows = r#"{"a":1},"#.repeat((15 << 20) / 8);
                 let arguments = Json::parse(format!(r#"{{"rows":[{rows}1]}}"#))?;
@@ -204,15 +214,19 @@ fn fill_file_source(home: &Home, root: &Path) -> Result<()> {
     home.append(&format!("[sources.files]\nroot = {}", json!(root)))
 }
 
-/// Four connections, on which every grant is listed in every round.
-async fn listers(home: &Home) -> Result<Neighbour<'_>> {
+/// Four connections, on which every grant makes the request in every round.
+async fn of_each_grant<'a>(
+    home: &'a Home,
+    method: &'static str,
+    params: Object,
+    min_bytes: usize,
+) -> Result<Neighbour<'a>> {
     let mut lists = Vec::new();
     for number in LISTERS {
         let client = Client::connect(home.endpoint(number), Era::Modern).await?;
-        lists.push(client.prepare("tools/list", Object::new())?);
+        lists.push(client.prepare(method, params.clone())?);
     }
-    // No definition is shorter than this.
-    let expected = Expected { text: "up1__", min_bytes: LISTED_TOOLS * 300 };
+    let expected = Expected { text: "up1__", min_bytes };
     let mut callers = Vec::new();
     for lists in lists.chunks(LISTERS.len() / 4) {
         let client = Client::connect(home.endpoint(NEIGHBOUR), Era::Modern).await?;

@@ -7,7 +7,6 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use memchr::memchr;
 use percent_encoding::percent_decode;
-use toolcrib_policy::MIN_WORD;
 
 use super::encodings::{MAX_LITERAL_BYTES, needles_and_literals};
 use super::prefilter::LiteralFilter;
@@ -15,8 +14,6 @@ use super::prefilter::LiteralFilter;
 pub(super) struct Finder {
     needles: AhoCorasick,
     prefilter: LiteralFilter,
-    /// Whether every literal of the prefilter that JSON can hold is a long word.
-    are_long_words: bool,
 }
 
 impl Finder {
@@ -30,7 +27,6 @@ impl Finder {
         let kind = Some(AhoCorasickKind::ContiguousNFA);
         Ok(Self {
             needles: AhoCorasick::builder().kind(kind).build(needles)?,
-            are_long_words: literals.iter().all(|literal| literal.len() >= MIN_WORD),
             prefilter: LiteralFilter::new(literals),
         })
     }
@@ -40,24 +36,9 @@ impl Finder {
         4 * self.needles.max_pattern_len()
     }
 
-    pub(super) fn may_be_in_json(
-        &self,
-        json: &[u8],
-        long_words: impl Iterator<Item = Range<usize>>,
-    ) -> bool {
-        if !self.are_long_words {
-            return self.may_be_in(json);
-        }
-        long_words.filter_map(|word| json.get(word)).any(|word| self.prefilter.is_match(word))
-            || self.may_be_percent_encoded(json)
-    }
-
-    fn may_be_in(&self, bytes: &[u8]) -> bool {
-        self.prefilter.is_match(bytes) || self.may_be_percent_encoded(bytes)
-    }
-
-    fn may_be_percent_encoded(&self, bytes: &[u8]) -> bool {
+    pub(super) fn may_be_in(&self, bytes: &[u8]) -> bool {
         const MARGIN: usize = 3 * MAX_LITERAL_BYTES;
+        let has_literal = |bytes: &[u8]| self.prefilter.is_match(bytes);
         // Only what lies around a percent sign is decoded.
         let mut from = 0;
         let mut windows = std::iter::from_fn(|| {
@@ -65,7 +46,7 @@ impl Finder {
             from = sign + 4 * MARGIN;
             bytes.get(sign.saturating_sub(MARGIN)..bytes.len().min(from + MARGIN))
         });
-        windows.any(|window| self.prefilter.is_match(&Cow::from(percent_decode(window))))
+        has_literal(bytes) || windows.any(|window| has_literal(&Cow::from(percent_decode(window))))
     }
 
     /// The ranges of the secrets in `bytes`, unordered and possibly overlapping.

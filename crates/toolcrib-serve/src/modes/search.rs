@@ -22,7 +22,7 @@ struct SearchResult {
 pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) -> Json {
     exchange.agent.prepare(&exchange.listing.toolsets).await;
     let access = exchange.access();
-    // The first search of a view builds its index.
+    // The first search of a source builds its index.
     let tools: Vec<Json> = toolcrib_shares::offload(move || {
         let Some(access) = access else { return Vec::new() };
         let found = access.view.search(&query, limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
