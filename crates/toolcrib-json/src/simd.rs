@@ -39,17 +39,18 @@ pub(crate) fn skip_plain(text: &[u8], mut at: usize) -> usize {
 /// blocks that hold no other. It never stops inside an escape.
 ///
 /// Without `\\` every backslash starts an escape, so a byte is judged by the one before it alone.
-pub(crate) fn skip_common_escapes(text: &[u8], mut at: usize) -> usize {
-    let start = at;
-    while let Some((before, bytes)) = load(text, at).zip(load(text, at + 1)) {
+pub(crate) fn skip_common_escapes(text: &[u8], start: usize) -> usize {
+    let mut rest = text.get(start..).unwrap_or_default();
+    while let Some((before, bytes)) = load(rest, 0).zip(load(rest, 1)) {
         let quote = is(bytes, b'"');
         let common = quote | is(bytes, b'n') | is(bytes, b'r') | is(bytes, b't');
         let escaped = is(before, b'\\');
-        if ((escaped & !common) | (!escaped & quote) | is_control(bytes)).any() {
+        if ((escaped & !common) | (!escaped & quote) | is_control(bytes)).to_bitmask() != 0 {
             break;
         }
-        at += LANES;
+        rest = rest.get(LANES..).unwrap_or_default();
     }
+    let at = text.len() - rest.len();
     // The byte at `at` has been judged, but a backslash needs the next one too.
     if at == start { at + 2 } else { at + usize::from(text.get(at) != Some(&b'\\')) }
 }

@@ -45,4 +45,4 @@ pub use reason::{Logged, Reason};
 pub use rule::{AddedBy, Rule, RuleError, RuleSpec};
 pub use tool::{Effect, Restriction, ToolFacts, ToolId};
 pub use toolset::{Coverage, Selection, Toolset, ToolsetEntry};
-pub use words::{MIN_WORD, long_words};
+pub use words::long_words;

@@ -1,17 +1,17 @@
-//! Finds long words. A credential is one, and most text has few, so only they need a closer look.
+//! Finds long words. A key is one, and most text has few, so only they need a closer look.
 
 use std::ops::Range;
 
 use wide::i8x16;
 
-/// Half of the base64 of a 32-byte secret is just longer, and so is the shortest well-known key.
-pub const MIN_WORD: usize = 20;
+/// The length of the shortest well-known key, with its prefix.
+const MIN_WORD: usize = 25;
 
 /// Space, control characters, `"`, `'`, `%` and parentheses all come before this one.
 const FIRST_IN_WORD: u8 = b'+';
 const WINDOW: usize = u64::BITS as usize;
 
-/// Every run of at least [`MIN_WORD`] ASCII characters from `+` on, in order.
+/// Every run of at least 25 ASCII characters from `+` on, in order.
 pub fn long_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -89,7 +89,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn long_words_are_found_at_any_place(text in "(([+-~]{0,24}|[+-~]{60,140})[ \"%*é]){0,12}[+-~]{0,70}") {
+        fn long_words_are_found_at_any_place(text in "(([+-~]{0,30}|[+-~]{60,140})[ \"%*é]){0,12}[+-~]{0,70}") {
             prop_assert_eq!(long_words(text.as_bytes()).collect::<Vec<_>>(), naive(text.as_bytes()));
         }
     }

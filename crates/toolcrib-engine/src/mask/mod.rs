@@ -89,12 +89,14 @@ impl Mask {
             LazyLock::new(|| ["\"blob\"", "\"mimeType\""].map(memmem::Finder::new));
         let text = json.as_str();
         let may_have_file = || FILE_KEYS.iter().any(|key| key.find(text.as_bytes()).is_some());
-        let mut words = long_words(text.as_bytes()).peekable();
-        // A key is a long word in base64 too.
-        let may_have_key = self.has_formats && words.peek().is_some();
-        self.secrets.as_ref().is_some_and(|finder| finder.may_be_in_json(text.as_bytes(), words))
+        // A key is a long word, in base64 too.
+        let may_have_key = || {
+            long_words(text.as_bytes()).next().is_some()
+                && (find_keys(text).next().is_some() || may_have_file())
+        };
+        self.secrets.as_ref().is_some_and(|finder| finder.may_be_in(text.as_bytes()))
             || has_needless_escape(text)
-            || (may_have_key && (find_keys(text).next().is_some() || may_have_file()))
+            || (self.has_formats && may_have_key())
     }
 
     fn spans_with(

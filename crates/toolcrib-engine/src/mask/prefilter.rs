@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
-const SAMPLE_BYTES: usize = 8;
+const SAMPLE_BYTES: usize = 4;
 /// A shorter literal would make the stride too small, so it is searched for at every offset.
-const MIN_SAMPLED_BYTES: usize = 13;
+const MIN_SAMPLED_BYTES: usize = 10;
 
 /// A set of literals. Any text that holds a secret contains at least one of them.
 ///
@@ -21,7 +21,7 @@ pub(super) struct LiteralFilter {
     /// A bit for the hash of each of `samples`.
     filter: Box<[u64; 2048]>,
     /// Sorted: a sample, the index of its literal in `long`, and its offset there.
-    samples: Vec<(u64, usize, usize)>,
+    samples: Vec<(u32, usize, usize)>,
 }
 
 impl LiteralFilter {
@@ -33,7 +33,7 @@ impl LiteralFilter {
         let mut samples = Vec::new();
         for (index, literal) in long.iter().enumerate() {
             let windows = literal.as_bytes().array_windows().take(stride).enumerate();
-            samples.extend(windows.map(|(at, bytes)| (u64::from_le_bytes(*bytes), index, at)));
+            samples.extend(windows.map(|(at, bytes)| (u32::from_le_bytes(*bytes), index, at)));
         }
         samples.sort_unstable();
         let mut filter = Box::new([0; 2048]);
@@ -45,23 +45,24 @@ impl LiteralFilter {
     }
 
     pub(super) fn is_match(&self, bytes: &[u8]) -> bool {
-        let mut at = 0;
-        while let Some(&sample) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            let sample = u64::from_le_bytes(sample);
+        let mut rest = bytes;
+        while let Some(&sample) = rest.first_chunk() {
+            let sample = u32::from_le_bytes(sample);
             let (word, bit) = slot(sample);
             if self.filter.get(word).is_some_and(|bits| bits & bit != 0)
-                && self.is_match_at(bytes, at, sample)
+                && self.is_match_at(bytes, bytes.len() - rest.len(), sample)
             {
                 return true;
             }
-            at = at.saturating_add(self.stride);
+            let Some(next) = rest.get(self.stride..) else { break };
+            rest = next;
         }
         let has_short = |short: &Prefilter| short.find(bytes, (0..bytes.len()).into()).is_some();
         self.has_empty || self.short.as_ref().is_some_and(has_short)
     }
 
     #[cold]
-    fn is_match_at(&self, bytes: &[u8], at: usize, sample: u64) -> bool {
+    fn is_match_at(&self, bytes: &[u8], at: usize, sample: u32) -> bool {
         let first = self.samples.partition_point(|&(known, ..)| known < sample);
         let mut equal = self.samples.iter().skip(first).take_while(|&&(known, ..)| known == sample);
         equal.any(|&(_, index, offset)| {
@@ -73,7 +74,7 @@ impl LiteralFilter {
 }
 
 /// The word of the filter that `sample` falls in, and its bit there. Fibonacci hashing.
-fn slot(sample: u64) -> (usize, u64) {
-    let hash = sample.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 47;
+fn slot(sample: u32) -> (usize, u64) {
+    let hash = sample.wrapping_mul(0x9e37_79b9) >> 15;
     ((hash >> 6) as usize, 1 << (hash & 63))
 }

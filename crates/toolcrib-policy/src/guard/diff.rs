@@ -1,20 +1,21 @@
 //! Keeps private files out of the diffs in a result, where no argument has named them.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
-use regex_automata::MatchKind;
-use regex_automata::util::prefilter::Prefilter;
+use memchr::memmem::Finder;
 
 /// It holds the mask's marker, so that the diff is not applied as if it were whole.
 const NOTICE: &str = "[masked] toolcrib withholds the changes to this file, which may hold keys.\n";
 
 /// A quick test, which also works on JSON text.
 pub fn may_hold_diff(text: &str) -> bool {
-    static MARKERS: LazyLock<Option<Prefilter>> =
-        LazyLock::new(|| Prefilter::new(MatchKind::LeftmostFirst, &["+++ ", "diff --"]));
-    MARKERS
-        .as_ref()
-        .is_none_or(|markers| markers.find(text.as_bytes(), (0..text.len()).into()).is_some())
+    // Both kinds of header have these, so most text is read only once.
+    static DASHES: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("--"));
+    let has_new_name = LazyCell::new(|| text.contains("+++ "));
+    DASHES.find_iter(text.as_bytes()).map(|at| text.split_at(at)).any(|(before, rest)| {
+        before.ends_with("diff ") || (rest.starts_with("--- ") && *has_new_name)
+    })
 }
 
 /// `text` without the sections whose header has a name that `is_withheld`. `None` if there are none.

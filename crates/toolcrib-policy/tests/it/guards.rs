@@ -2,7 +2,7 @@
 
 use toolcrib_json::Json;
 use toolcrib_policy::guard::{
-    Labels, Targets, Watchlist, normal_names, path_readings, withhold_diffs,
+    Labels, Targets, Watchlist, may_hold_diff, normal_names, path_readings, withhold_diffs,
 };
 use toolcrib_policy::is_private;
 
@@ -145,10 +145,12 @@ fn only_the_sections_about_private_files_are_withheld() {
     ] {
         let text = format!("commit 1\n{open}{header}{hunks}\ncommit 2\n{open}");
         let kept = withhold_diffs(&text, &|name| is_private(&normal_names(name))).unwrap();
+        assert!(may_hold_diff(Json::string(&format!("--\n{header}{hunks}")).as_str()), "{header}");
         assert!(!kept.contains("HIDDEN"), "{kept}");
         assert_eq!(kept.matches(open).count(), 2, "{kept}");
         assert_eq!(kept.matches("withholds").count(), 1, "{kept}");
         assert!(kept.contains("\ncommit 2\n"), "{kept}");
     }
+    assert!(!may_hold_diff("| --- | git diff - c++ --force"));
     assert_eq!(withhold_diffs(open, &|name| is_private(&normal_names(name))), None);
 }
