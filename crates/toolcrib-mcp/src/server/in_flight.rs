@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use toolcrib_http::{CollectError, collect};
 use toolcrib_shares::{Caller, LARGE_BYTES, Permit, Pool, caller};
 
+use super::outbox::Outbox;
 use super::response::Rejection;
 use crate::RpcError;
 use crate::message::MAX_REQUEST_BYTES;
@@ -27,16 +28,25 @@ const MAX_BYTES: usize = 256 << 20;
 const MAX_BYTES_PER_CALLER: usize = 64 << 20;
 /// A result cannot wait for room, so it may exceed its caller's share, up to this.
 const MAX_UNSENT_BYTES: usize = 256 << 20;
+/// Notifications that are not yet sent. They can be dropped, so they hold up no request.
+const MAX_NOTIFICATION_BYTES: usize = 128 << 20;
+const MAX_NOTIFICATION_BYTES_PER_CALLER: usize = 16 << 20;
 
 pub(super) struct InFlight {
     posts: Pool,
+    notifications: Pool,
     bytes: Pool,
 }
 
 impl InFlight {
     pub(super) fn new() -> Self {
         let posts = Pool::new(usize::MAX, MAX_POSTS_PER_CALLER);
-        Self { posts, bytes: Pool::new(MAX_BYTES, MAX_BYTES_PER_CALLER) }
+        let notifications = Pool::new(MAX_NOTIFICATION_BYTES, MAX_NOTIFICATION_BYTES_PER_CALLER);
+        Self { posts, notifications, bytes: Pool::new(MAX_BYTES, MAX_BYTES_PER_CALLER) }
+    }
+
+    pub(super) fn outbox(&self) -> Outbox {
+        Outbox::new(self.notifications.clone())
     }
 
     pub(super) fn begin_post(&self, caller: &Caller) -> Result<Permit, Rejection> {
@@ -85,8 +95,8 @@ impl InFlight {
         let permit = self.bytes.overdraw(&caller(), length);
         if permit.callers_total() > MAX_UNSENT_BYTES {
             return Err(RpcError::internal(format!(
-                "the request was carried out, but its result was dropped, because this caller has \
-                 not read {} MiB of earlier results",
+                "the request was carried out, but its result was dropped, because {} MiB of this \
+                 caller's results wait to be sent; read them sooner, or ask for less at once",
                 MAX_UNSENT_BYTES >> 20
             )));
         }
@@ -143,7 +153,7 @@ fn too_large() -> Rejection {
 }
 
 /// Holds `permit` for as long as any part of `bytes` is in memory.
-fn charged(bytes: Bytes, permit: Permit) -> Bytes {
+pub(super) fn charged(bytes: Bytes, permit: Permit) -> Bytes {
     struct Charged {
         bytes: Bytes,
         _permit: Permit,

@@ -73,7 +73,7 @@ impl<S: Service> Endpoint<S> {
             param_headers: ParamHeaders::of(headers, version.era()),
             version,
             session,
-            outbox: Arc::default(),
+            outbox: Arc::new(self.0.in_flight.outbox()),
         })
     }
 

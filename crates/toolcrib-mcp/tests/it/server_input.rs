@@ -200,7 +200,7 @@ async fn results_beyond_256_mib_that_are_not_sent_yet_are_dropped() {
     let batch = Post::of(format!("[{}]", [1, 2, 3, 4, 5].map(call).join(",")));
     let answers = test.send(batch).await.text().await;
     assert_eq!(answers.len() >> 20, 4 * 60);
-    assert!(answers.ends_with(r#"has not read 256 MiB of earlier results"}}]"#));
+    assert!(answers.ends_with(r#"wait to be sent; read them sooner, or ask for less at once"}}]"#));
     assert_eq!(test.status(Post::legacy("ping", "{}")).await, 200);
 }
 
