@@ -21,6 +21,7 @@ const MAX_COMPILED_BYTES: usize = 10 << 20;
 const STEPS_PER_PATTERN_BYTE: usize = 256;
 /// Folding the case of one class can visit every character of Unicode, whatever the size limit.
 const STEPS_PER_FOLDED_CLASS: usize = 500_000;
+const POSITIONS_PER_STEP: usize = 4;
 /// A search that could take more steps than this first tries an automaton of as many bytes.
 const MAX_AUTOMATON_BYTES: usize = 1 << 20;
 
@@ -37,7 +38,7 @@ struct Matcher {
 impl Matcher {
     fn is_match(&self, text: &str) -> Result<bool, Exhausted> {
         spend(text.len() / 4)?;
-        let at_worst = text.len().saturating_mul(self.positions) / 32;
+        let at_worst = text.len().saturating_mul(self.positions) / POSITIONS_PER_STEP;
         if at_worst > MAX_AUTOMATON_BYTES {
             spend(MAX_AUTOMATON_BYTES)?;
             if let Some(is_match) = self.in_one_pass(text) {

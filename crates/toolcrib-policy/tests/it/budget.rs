@@ -34,8 +34,15 @@ fn every_way_to_multiply_work_is_charged() {
     let patterns: Vec<_> = (900..1000).map(|count| format!(r#""\\w{{{count}}}""#)).collect();
     let (text, patterns) = ("ab".repeat(1 << 19), patterns.join(","));
     let (numbers, classes) = (numbers(30_000), r"[\\x00-\\x{10FFFF}]{0}".repeat(1000));
-    let arguments =
-        format!(r#"{{"n":[{numbers}],"s":"{text}","p":[{patterns}],"classes":"{classes}"}}"#);
+    // Too varied for an automaton of the allowed size.
+    let bits = (1 << 15..1 << 16)
+        .map(|number| format!("{number:b}"))
+        .collect::<Vec<_>>()
+        .concat()
+        .repeat(2);
+    let arguments = format!(
+        r#"{{"n":[{numbers}],"s":"{text}","bits":"{bits}","p":[{patterns}],"classes":"{classes}"}}"#
+    );
     for when in [
         "args.n.exists(a, -1 - a in args.n)",
         "args.n.exists(a, args.n != args.n)",
@@ -47,6 +54,7 @@ fn every_way_to_multiply_work_is_charged() {
         &format!("[args.s]{}.size() == 0", ".map(a, a + a + a + a)".repeat(10)),
         r#"args.p.exists(p, "".matches(p))"#,
         r#"args.s.matches("(a|b)*a(a|b){2000}c")"#,
+        r#"args.bits.matches("1[01]{200}2")"#,
         "args.n.exists(a, is_protected(args.s))",
         r#"args.n.exists(a, within(args.s, "c"))"#,
         r#""".matches("(?i)" + args.classes)"#,
