@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
-use toolcrib_json::SharedItems;
+use toolcrib_json::{Json, Object, SharedItems};
 use toolcrib_policy::ToolId;
+use toolcrib_shares::blocking;
 
 use crate::names::Routes;
 use crate::search::Index;
@@ -36,26 +39,25 @@ pub(crate) struct Part {
     pub has_apps: bool,
     bytes: usize,
     /// By naming, and by whether they are adapted.
-    definitions: ByMask<(Naming, bool), SharedItems>,
+    definitions: ByMask<(Naming, bool), Arc<SharedItems>>,
     /// By whether rules block the whole source, which hides its descriptions.
-    indexes: ByMask<bool, Index>,
+    indexes: ByMask<bool, Shared<BoxFuture<'static, Arc<Index>>>>,
 }
 
 /// What is made from masked definitions. Each is kept until the mask changes.
-struct ByMask<K, T>(Mutex<HashMap<K, Masked<T>>>);
-type Masked<T> = (Arc<Mask>, Arc<T>);
+struct ByMask<K, T>(Mutex<HashMap<K, (Arc<Mask>, T)>>);
 
-impl<K: Eq + Hash, T> ByMask<K, T> {
+impl<K: Eq + Hash, T: Clone> ByMask<K, T> {
     fn new() -> Self {
         Self(Mutex::default())
     }
 
-    fn get_or_make(&self, key: K, mask: &Arc<Mask>, make: impl FnOnce() -> T) -> Arc<T> {
+    fn get_or_make(&self, key: K, mask: &Arc<Mask>, make: impl FnOnce() -> T) -> T {
         let mut all = self.0.lock();
         if let Some((_, known)) = all.get(&key).filter(|(used, _)| Arc::ptr_eq(used, mask)) {
             return known.clone();
         }
-        let value = Arc::new(make());
+        let value = make();
         all.insert(key, (mask.clone(), value.clone()));
         value
     }
@@ -177,17 +179,25 @@ impl Part {
         self.definitions.get_or_make((naming, adapter.is_some()), mask, || {
             let listed =
                 self.tools.iter().map(|tool| tool.listed(tool.usual_name(naming), mask).into());
-            listed.map(|listed| adapted(listed, adapter)).collect()
+            Arc::new(listed.map(|listed| adapted(listed, adapter)).collect())
         })
     }
 
-    /// The searches of all grants share it.
-    pub(crate) fn index(
-        &self,
-        mask: &Arc<Mask>,
-        is_blocked: bool,
-        make: impl FnOnce() -> Index,
-    ) -> Arc<Index> {
-        self.indexes.get_or_make(is_blocked, mask, make)
+    /// The searches of all grants share it, so it is built in nobody's share, and they wait for it
+    /// without a thread.
+    pub(crate) async fn index(&self, mask: &Arc<Mask>, is_blocked: bool) -> Arc<Index> {
+        let building = self.indexes.get_or_make(is_blocked, mask, || {
+            let (tools, mask) = (self.tools.clone(), mask.clone());
+            let shown = move |tool: &Tool| {
+                if is_blocked {
+                    Json::from(Object::new())
+                } else {
+                    mask.json(tool.definition.clone())
+                }
+            };
+            let build = move || Index::new(tools.iter().map(|tool| (&tool.public_id, shown(tool))));
+            blocking(build).map(Arc::new).boxed().shared()
+        });
+        building.await
     }
 }

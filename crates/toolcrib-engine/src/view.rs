@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcrib_json::{Json, List};
 use toolcrib_policy::{Grant, Rule, ToolId};
-use toolcrib_shares::weigh;
+use toolcrib_shares::{step_aside, weigh};
 
 use crate::apps::{Apps, for_views_only, is_listable_name};
 use crate::catalog::Part;
-use crate::search::{Corpus, Index};
+use crate::search::Corpus;
 use crate::{Catalog, Mask, Naming, Tool};
 
 /// How tools are listed.
@@ -274,14 +274,13 @@ impl View {
 
     /// The listed tools that best match `query`, best first. Tools outside the view do not affect
     /// the ranking.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
+    pub async fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
+        step_aside().await;
         let (mut corpus, mut tools) = (Corpus::default(), Vec::new());
         for part in self.catalog.parts() {
             let (places, own): (Vec<_>, Vec<_>) = self.model_tools_in(part).unzip();
             let Some(first) = own.first() else { continue };
-            let texts = part.tools.iter().map(|tool| (&tool.public_id, self.definition("", tool)));
-            let is_blocked = self.is_source_blocked(first);
-            corpus.add(part.index(&self.mask, is_blocked, || Index::new(texts)), places);
+            corpus.add(part.index(&self.mask, self.is_source_blocked(first)).await, places);
             tools.extend(own.into_iter().map(|tool| (self.name_of(tool), tool)));
         }
         let scored = corpus.scores(query).into_iter().zip(tools).map(|(score, (name, tool))| {

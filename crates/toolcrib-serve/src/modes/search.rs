@@ -21,14 +21,12 @@ struct SearchResult {
 
 pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) -> Json {
     exchange.agent.prepare(&exchange.listing.toolsets).await;
-    let access = exchange.access();
-    // The first search of a source builds its index.
-    let tools: Vec<Json> = toolcrib_shares::offload(move || {
-        let Some(access) = access else { return Vec::new() };
-        let found = access.view.search(&query, limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
-        found.into_iter().map(|(name, tool)| access.view.definition(name, tool)).collect()
-    })
-    .await;
+    let mut tools = Vec::new();
+    if let Some(access) = exchange.access() {
+        let limit = limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT);
+        let found = access.view.search(&query, limit).await;
+        tools.extend(found.into_iter().map(|(name, tool)| access.view.definition(name, tool)));
+    }
     let message = tools
         .is_empty()
         .then_some("No tool matches. Try other words for the action or its object.");
