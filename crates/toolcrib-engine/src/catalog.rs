@@ -14,8 +14,14 @@ use toolcrib_shares::blocking;
 
 use crate::names::Routes;
 use crate::search::Index;
-use crate::view::{Adapter, adapted};
 use crate::{Mask, Naming, Tool};
+
+/// Rewrites a definition for older clients. There is only one such function.
+pub type Adapter = Option<fn(&Json) -> Json>;
+
+pub(crate) fn adapted(definition: Json, adapter: Adapter) -> Json {
+    adapter.map(|adapt| adapt(&definition)).unwrap_or(definition)
+}
 
 /// Every tool, in the order of their ids. Cheap to clone.
 #[derive(Clone, Default)]

@@ -47,7 +47,7 @@ pub use approvals::{
 pub use apps::AppFacts;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use call_error::CallError;
-pub use catalog::Catalog;
+pub use catalog::{Adapter, Catalog};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;
@@ -74,4 +74,4 @@ pub use tool::{Audience, Tool};
 pub use toolcrib_shares::blocking;
 pub use typed::{Description, Output, TypedTool, hints};
 pub use url::parse_url;
-pub use view::{Adapter, Mode, View};
+pub use view::{Mode, View};

@@ -14,7 +14,7 @@ use toolcrib_policy::{Grant, Rule, ToolId};
 use toolcrib_shares::{step_aside, weigh};
 
 use crate::apps::{Apps, for_views_only, is_listable_name};
-use crate::catalog::Part;
+use crate::catalog::{Adapter, Part, adapted};
 use crate::search::Corpus;
 use crate::{Catalog, Mask, Naming, Tool};
 
@@ -29,13 +29,6 @@ pub enum Mode {
     Dynamic,
     /// Only `search_tools` and `call_tool` are listed.
     Search,
-}
-
-/// Rewrites a definition for older clients. There is only one such function.
-pub type Adapter = Option<fn(&Json) -> Json>;
-
-pub(crate) fn adapted(definition: Json, adapter: Adapter) -> Json {
-    adapter.map(|adapt| adapt(&definition)).unwrap_or(definition)
 }
 
 /// The tools of one grant, under their advertised names.

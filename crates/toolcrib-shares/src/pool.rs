@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -156,6 +157,22 @@ impl Permit {
     /// What its caller holds of the pool in all.
     pub fn callers_total(&self) -> usize {
         self.pool.0.lock().held_by(&self.caller)
+    }
+
+    /// Holds this for as long as any part of `bytes` is in memory.
+    pub fn attach(self, bytes: Bytes) -> Bytes {
+        struct Charged {
+            bytes: Bytes,
+            _permit: Permit,
+        }
+
+        impl AsRef<[u8]> for Charged {
+            fn as_ref(&self) -> &[u8] {
+                &self.bytes
+            }
+        }
+
+        Bytes::from_owner(Charged { bytes, _permit: self })
     }
 
     /// For an amount that is known only once it is spent. The caller may then be beyond its share.

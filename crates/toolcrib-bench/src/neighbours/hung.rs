@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use tokio::time::timeout_at;
 use toolcrib_json::Object;
 
-use super::rows::NEIGHBOUR;
+use super::NEIGHBOUR;
 use crate::client::{Batch, Client, Era, call_of};
 use crate::gateway::Home;
 use crate::{Result, ensure};

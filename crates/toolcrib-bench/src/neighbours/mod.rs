@@ -17,6 +17,9 @@ use self::rows::Row;
 use crate::process::Process;
 use crate::{Result, ensure, percentile, within};
 
+/// The clients' numbers.
+const BYSTANDER: usize = 0;
+const NEIGHBOUR: usize = 1;
 const START_TIMEOUT: Duration = Duration::from_mins(2);
 /// How long a neighbour may take to finish what it had begun when its time was up.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(30);
@@ -67,7 +70,7 @@ async fn measure(toolcrib: &Path, row: Row, args: &Args) -> Result<String> {
     let (home, _files) = row.home(toolcrib)?;
     let gateway = within(START_TIMEOUT, "the start", home.serve_ready()).await?;
     let mut neighbour = within(START_TIMEOUT, "connecting", row.neighbour(&home)).await?;
-    let bystander = Bystander::start(home.endpoint(rows::BYSTANDER), row.errands());
+    let bystander = Bystander::start(home.endpoint(BYSTANDER), row.errands());
     bystander.call_for(WARM_UP).await?;
     gateway.wait_until_idle().await;
 

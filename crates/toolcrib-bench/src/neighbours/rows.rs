@@ -11,14 +11,13 @@ use toolcrib_json::{Json, Object};
 
 use super::bystander::Errand;
 use super::neighbour::{Caller, Expected, Neighbour};
+use super::{BYSTANDER, NEIGHBOUR};
 use crate::client::{Client, Era, call_of};
 use crate::gateway::{Home, Size, WRITE_TOOL, client_table};
 use crate::upstream::{self, Fault, HUGE_BYTES};
 use crate::workload::{Workload, source_code};
 use crate::{Result, grants};
 
-pub(super) const BYSTANDER: usize = 0;
-pub(super) const NEIGHBOUR: usize = 1;
 const GREETING: &str = "hello from next door";
 const BLOCK_REASON: &str = "The slow condition holds.";
 const LISTERS: Range<usize> = others(200);

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 use toolcrib_shares::Permit;
 
-use super::log::{Shared, Write};
+use super::queue::{Shared, Write};
 use crate::event::Events;
 use crate::{Entry, Event, Record, Store, StoreError};
 

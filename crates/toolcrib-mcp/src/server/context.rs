@@ -92,7 +92,7 @@ impl<S: Service> Context<S> {
         // Pinned in place, or this future would reserve space for it several times.
         let answer = pin!(async {
             let mut answer = self.written(&id, self.dispatch(&id, method, params).await);
-            match answer.text.charge(&self.endpoint.0.in_flight) {
+            match self.endpoint.0.in_flight.charge_response(&mut answer.text) {
                 Ok(()) => answer,
                 Err(error) => self.written(&id, Err(error)),
             }

@@ -14,7 +14,7 @@ use toolcrib_http::{CollectError, collect};
 use toolcrib_shares::{Caller, LARGE_BYTES, Permit, Pool, caller};
 
 use super::outbox::Outbox;
-use super::response::Rejection;
+use super::response::{Rejection, Text};
 use crate::RpcError;
 use crate::message::MAX_REQUEST_BYTES;
 
@@ -82,7 +82,7 @@ impl InFlight {
         let whole = in_time(collect(start, body, MAX_REQUEST_BYTES)).await?;
         let Some(mut permit) = permit else { return Ok(whole) };
         permit.resize(whole.len());
-        Ok(charged(whole, permit))
+        Ok(permit.attach(whole))
     }
 
     /// A caller that leaves its responses unread gets no more.
@@ -90,8 +90,9 @@ impl InFlight {
         self.take(&caller(), 0).await.map(drop)
     }
 
-    /// Counts a response of `length` bytes for as long as its `last` part is in memory.
-    pub(super) fn charge_response(&self, last: Bytes, length: usize) -> Result<Bytes, RpcError> {
+    /// Counts a large response for as long as its last part is in memory.
+    pub(super) fn charge_response(&self, text: &mut Text) -> Result<(), RpcError> {
+        let Some((last, length)) = text.last_if_large() else { return Ok(()) };
         let permit = self.bytes.overdraw(&caller(), length);
         if permit.callers_total() > MAX_UNSENT_BYTES {
             return Err(RpcError::internal(format!(
@@ -100,7 +101,8 @@ impl InFlight {
                 MAX_UNSENT_BYTES >> 20
             )));
         }
-        Ok(charged(last, permit))
+        *last = permit.attach(std::mem::take(last));
+        Ok(())
     }
 
     async fn take(&self, caller: &Caller, bytes: usize) -> Result<Permit, Rejection> {
@@ -150,20 +152,4 @@ async fn in_time(
 fn too_large() -> Rejection {
     let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
     Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
-}
-
-/// Holds `permit` for as long as any part of `bytes` is in memory.
-pub(super) fn charged(bytes: Bytes, permit: Permit) -> Bytes {
-    struct Charged {
-        bytes: Bytes,
-        _permit: Permit,
-    }
-
-    impl AsRef<[u8]> for Charged {
-        fn as_ref(&self) -> &[u8] {
-            &self.bytes
-        }
-    }
-
-    Bytes::from_owner(Charged { bytes, _permit: permit })
 }

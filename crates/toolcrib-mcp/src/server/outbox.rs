@@ -10,7 +10,6 @@ use tokio::sync::Notify;
 use toolcrib_json::Json;
 use toolcrib_shares::{Caller, Pool, caller};
 
-use super::in_flight::charged;
 use crate::message;
 
 /// The most notifications that wait for one client. Beyond it, the oldest is dropped.
@@ -55,7 +54,7 @@ impl Outbox {
         let (pool, caller) = &self.room;
         loop {
             if let Some(permit) = pool.try_take(caller, message.len()) {
-                return Some(charged(message, permit));
+                return Some(permit.attach(message));
             }
             let mut queue = self.queue.lock();
             let oldest = queue.iter().position(|waiting| {

@@ -16,7 +16,6 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
 use toolcrib_shares::{LARGE_BYTES, Rotation};
 
-use super::in_flight::InFlight;
 use crate::message::{self, Invalid};
 use crate::{RpcError, headers};
 
@@ -88,13 +87,10 @@ impl Text {
         self
     }
 
-    /// Counts a large text against its caller's share, until its last part has been sent.
-    pub(super) fn charge(&mut self, in_flight: &InFlight) -> Result<(), RpcError> {
+    /// The part of a large text that is sent last, and the whole text's length.
+    pub(super) fn last_if_large(&mut self) -> Option<(&mut Bytes, usize)> {
         let length = self.length();
-        if let Some(last) = self.0.back_mut().filter(|_| length > LARGE_BYTES) {
-            *last = in_flight.charge_response(std::mem::take(last), length)?;
-        }
-        Ok(())
+        Some((self.0.back_mut()?, length)).filter(|_| length > LARGE_BYTES)
     }
 
     fn length(&self) -> usize {

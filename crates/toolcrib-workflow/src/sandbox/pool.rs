@@ -17,8 +17,8 @@ use super::{RunError, RunErrorKind};
 use crate::{Confinement, platform};
 
 /// How many runs of a caller go on at once at each depth of nesting, and so how deep workflows nest.
-/// All callers together have twice as many. A run
-/// waits only for runs deeper than itself, which never compete with it, so nothing can deadlock.
+/// All callers together have twice as many. A run waits only for runs deeper than itself, which never
+/// compete with it, so nothing can deadlock.
 const MAX_RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
 /// Likewise, the runs that wait for a permit.
 const MAX_WAITING: usize = 1024;
