@@ -15,6 +15,11 @@ pub fn digest(parts: &[&str]) -> String {
     hex::encode(hasher.finalize())
 }
 
+/// The first 60 bits of [`digest`], for a key that nodes must agree on and store as a number.
+pub fn numeric_digest(parts: &[&str]) -> i64 {
+    i64::from_str_radix(crate::truncate(&digest(parts), 15), 16).unwrap_or_default()
+}
+
 /// Identifies a result that asks its caller for input. `None` for any other.
 pub fn input_request_digest(result: &Json) -> Option<String> {
     let asks = result.get("resultType")?.text()? == "input_required";

@@ -49,7 +49,7 @@ pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use call_error::CallError;
 pub use catalog::{Adapter, Catalog};
 pub use clock::now_ms;
-pub use digest::{digest, input_request_digest};
+pub use digest::{digest, input_request_digest, numeric_digest};
 pub use event::Event;
 pub use folder::{FOLDER_PLACEHOLDER, SESSION_FOLDER, path_with_folder, with_folder};
 pub use gate::{ClearedCall, Count, Forecast, Gate, MAX_REVIEW_BYTES, RateLimits};

@@ -1,9 +1,9 @@
 //! Rate limits as they are written, and compiled. Counting takes a clock, so it happens elsewhere.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
 
 use crate::{GlobError, Pattern, ToolFacts};
 
@@ -24,7 +24,7 @@ pub struct LimitSpec {
 }
 
 /// Who gets a separate allowance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Per {
     /// Each subject of each client. A client's calls without a subject count as one more.
@@ -59,7 +59,7 @@ impl LimitError {
 pub struct Limit {
     number: usize,
     spec: LimitSpec,
-    key: u64,
+    key: Json,
     tools: Vec<Pattern>,
     clients: Vec<Pattern>,
 }
@@ -80,9 +80,8 @@ impl Limit {
                 return Err(LimitError::Zero(key));
             }
         }
-        let mut hasher = DefaultHasher::new();
-        (&spec.tools, &spec.clients, spec.seconds, spec.per).hash(&mut hasher);
-        Ok(Self { number, spec, key: hasher.finish(), tools, clients })
+        let key = Json::of(&(&spec.tools, &spec.clients, spec.seconds, spec.per));
+        Ok(Self { number, spec, key, tools, clients })
     }
 
     /// Its place among the limits, from 1.
@@ -95,8 +94,8 @@ impl Limit {
     }
 
     /// Identifies its counters. It stays the same when the limit moves or `calls` changes.
-    pub fn key(&self) -> u64 {
-        self.key
+    pub fn key(&self) -> &str {
+        self.key.as_str()
     }
 
     pub fn tool_patterns(&self) -> &[Pattern] {

@@ -3,7 +3,6 @@
 //! spends only its part of what is left, so together they overshoot by one call each at most.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use toolcrib_policy::{Client, Limit, Per};
+
+use crate::digest::numeric_digest;
 
 /// An active counter is never evicted. At this limit, a caller who needs a new one must wait.
 const MAX_COUNTERS: usize = 100_000;
@@ -217,16 +218,13 @@ impl Counter {
 
 impl Count {
     fn of_call(limit: &Limit, client: &Client) -> Self {
-        let (spec, mut hasher) = (limit.spec(), DefaultHasher::new());
-        let name = (spec.per != Per::Gateway).then_some(&client.name);
-        let subject = client.subject.as_ref().filter(|_| spec.per == Per::Subject);
-        (limit.key(), name, subject).hash(&mut hasher);
-        Self {
-            key: hasher.finish().cast_signed(),
-            used: 1.0,
-            calls: spec.calls,
-            seconds: spec.seconds,
-        }
+        let spec = limit.spec();
+        let key = match (spec.per, &client.subject) {
+            (Per::Gateway, _) => numeric_digest(&[limit.key()]),
+            (Per::Subject, Some(subject)) => numeric_digest(&[limit.key(), &client.name, subject]),
+            (Per::Subject | Per::Client, _) => numeric_digest(&[limit.key(), &client.name]),
+        };
+        Self { key, used: 1.0, calls: spec.calls, seconds: spec.seconds }
     }
 }
 
@@ -236,6 +234,16 @@ mod tests {
     use toolcrib_policy::{ApprovalMode, Grant, LimitSpec};
 
     use super::*;
+
+    /// The start of the SHA-256 of `[["git.*"],null,60,"client"]`, a NUL and `a`.
+    #[test]
+    fn every_build_gives_a_counter_the_same_key() {
+        let tools = Some(vec!["git.*".to_owned()]);
+        let spec = LimitSpec { tools, clients: None, calls: 2, seconds: 60, per: Per::Client };
+        let client = Client::new("a", Grant::All, ApprovalMode::Prompt);
+        let count = Count::of_call(&Limit::compile(1, spec).unwrap(), &client);
+        assert_eq!(count.key, 0x0151_2c40_07b8_8d69);
+    }
 
     #[test]
     fn the_counters_are_bounded_and_none_that_counts_makes_room() {

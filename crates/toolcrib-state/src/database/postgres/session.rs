@@ -222,8 +222,7 @@ async fn run_statement<T>(
 
 /// Advisory locks are identified by numbers.
 pub(super) fn lock_key(name: &str) -> i64 {
-    let digest = toolcrib_engine::digest(&["toolcrib", name]);
-    i64::from_str_radix(toolcrib_engine::truncate(&digest, 15), 16).unwrap_or_default()
+    toolcrib_engine::numeric_digest(&["toolcrib", name])
 }
 
 pub(super) fn timed_out() -> StoreError {
