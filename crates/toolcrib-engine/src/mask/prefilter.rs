@@ -18,7 +18,7 @@ pub(super) struct LiteralFilter {
     short: Option<Prefilter>,
     long: Vec<String>,
     stride: usize,
-    /// A bit for the hash of each of `samples`.
+    /// A Bloom filter of `samples`. With one hash, some common word would often pass by chance.
     filter: Box<[u64; 2048]>,
     /// Sorted: a sample, the index of its literal in `long`, and its offset there.
     samples: Vec<(u32, usize, usize)>,
@@ -37,7 +37,7 @@ impl LiteralFilter {
         }
         samples.sort_unstable();
         let mut filter = Box::new([0; 2048]);
-        for (word, bit) in samples.iter().map(|&(sample, ..)| slot(sample)) {
+        for (word, bit) in samples.iter().flat_map(|&(sample, ..)| slots(sample)) {
             filter.get_mut(word).into_iter().for_each(|word| *word |= bit);
         }
         let short = Prefilter::new(MatchKind::LeftmostFirst, &short);
@@ -45,11 +45,11 @@ impl LiteralFilter {
     }
 
     pub(super) fn is_match(&self, bytes: &[u8]) -> bool {
+        let is_set = |(word, bit)| self.filter.get(word).is_some_and(|bits: &u64| bits & bit != 0);
         let mut rest = bytes;
         while let Some(&sample) = rest.first_chunk() {
             let sample = u32::from_le_bytes(sample);
-            let (word, bit) = slot(sample);
-            if self.filter.get(word).is_some_and(|bits| bits & bit != 0)
+            if slots(sample).all(is_set)
                 && self.is_match_at(bytes, bytes.len() - rest.len(), sample)
             {
                 return true;
@@ -73,8 +73,10 @@ impl LiteralFilter {
     }
 }
 
-/// The word of the filter that `sample` falls in, and its bit there. Fibonacci hashing.
-fn slot(sample: u32) -> (usize, u64) {
-    let hash = sample.wrapping_mul(0x9e37_79b9) >> 15;
-    ((hash >> 6) as usize, 1 << (hash & 63))
+/// The words of the filter that `sample` falls in, and its bit in each. Multiplicative hashing.
+fn slots(sample: u32) -> impl Iterator<Item = (usize, u64)> {
+    [0x9e37_79b9, 0x85eb_ca6b].into_iter().map(move |factor| {
+        let hash = sample.wrapping_mul(factor) >> 15;
+        ((hash >> 6) as usize, 1 << (hash & 63))
+    })
 }
