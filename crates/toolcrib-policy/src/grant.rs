@@ -8,7 +8,7 @@ pub enum Grant {
     /// Every tool, present and future.
     All,
     /// The union of these sets, which may be none.
-    Toolsets(Vec<Arc<Selection>>),
+    Toolsets(Arc<[Arc<Selection>]>),
 }
 
 impl Grant {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// What happens to a call, from the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[derive(Serialize, Deserialize, JsonSchema, strum::Display)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {

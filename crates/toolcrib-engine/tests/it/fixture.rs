@@ -154,7 +154,7 @@ impl TestGate {
             };
             Arc::new(Tool::new(&settings, spec, None))
         });
-        let grant = if policy.is_revoked { Grant::Toolsets(Vec::new()) } else { Grant::All };
+        let grant = if policy.is_revoked { Grant::Toolsets([].into()) } else { Grant::All };
         let client = |name| Client::new(name, grant.clone(), ApprovalMode::Prompt);
         let clients = ["ada", "bob"].map(|name| (client(name), Naming::default()));
         let rules = policy.rule.map(|then| {

@@ -26,7 +26,7 @@ fn catalog<'a>(ids: impl IntoIterator<Item = &'a str>) -> Catalog {
 
 fn granted(name: &str, ids: &[&str]) -> (Client, Naming) {
     let entries: Vec<_> = ids.iter().map(|id| ToolsetEntry::new(*id, true)).collect();
-    let grant = Grant::Toolsets(vec![Arc::new(Selection::new(name, &entries))]);
+    let grant = Grant::Toolsets([Arc::new(Selection::new(name, &entries))].into());
     (Client::new(name, grant, ApprovalMode::Prompt), Naming::default())
 }
 

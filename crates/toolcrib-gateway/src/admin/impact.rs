@@ -155,7 +155,7 @@ fn compare(
     let mut groups = IndexMap::<_, Vec<String>>::new();
     for name in before.clients.keys().chain(added) {
         let [old, new] = [&old, &new].map(|(scenario, grants)| {
-            let grant = grants.get(name).cloned().unwrap_or(Grant::Toolsets(Vec::new()));
+            let grant = grants.get(name).cloned().unwrap_or(Grant::Toolsets([].into()));
             ClientView { view: snapshot.view_with_grant(name, grant.clone()), grant, scenario }
         });
         let lost = old.difference(&new, snapshot, empty_sources);

@@ -45,7 +45,7 @@ impl<'a> Offer<'a> {
         let (own, others) = (&self.listing.toolsets, &other.listing.toolsets);
         let has_same_basis = self.view.has_same_basis(other.view);
         let signature = |offer: &Self, toolset: &Toolset| {
-            offer.view.with_grant(Grant::Toolsets(vec![toolset.selection.clone()])).signature()
+            offer.view.with_grant(Grant::Toolsets([toolset.selection.clone()].into())).signature()
         };
         self.listing.exposure.active_limit() != other.listing.exposure.active_limit()
             || own.len() != others.len()

@@ -28,7 +28,7 @@ struct CallLabels {
     client: String,
     source: String,
     tool: String,
-    outcome: String,
+    outcome: &'static str,
     status: &'static str,
 }
 
@@ -59,7 +59,7 @@ impl CallMetrics {
             client: client.to_owned(),
             source: source.to_owned(),
             tool: tool.to_owned(),
-            outcome: record.outcome.to_string(),
+            outcome: record.outcome.into(),
             status: match record.status {
                 Status::Pending | Status::Running => "unknown",
                 ended => ended.into(),
@@ -117,7 +117,7 @@ mod tests {
             client: client.to_owned(),
             source: String::new(),
             tool: String::new(),
-            outcome: "allow".to_owned(),
+            outcome: "allow",
             status: "ok",
         };
         let of = |source: &str| [("source", source.to_owned())];
