@@ -1,7 +1,7 @@
 //! One caller takes all that it can, and another is still served. How fast is for the benchmarks.
 
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::oversight::scene::{Scene, start};
 use crate::support::*;
@@ -12,23 +12,22 @@ async fn a_caller_has_1024_calls_in_flight_and_the_next_is_refused_at_once() {
     scene.mail.hold("look");
     let token = scene.token("ann").await;
     let call = |id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "mail__look"}});
-    let batch = || {
-        scene
-            .request("POST", "/mcp")
-            .bearer(&token)
-            .body(json!((0..64).map(call).collect::<Vec<_>>()))
-    };
-    let hanging: Vec<_> = (0..16).map(|_| tokio::spawn(batch().send())).collect();
-
+    let batch = |calls: &[Value]| scene.request("POST", "/mcp").bearer(&token).body(json!(calls));
     let (ann, ben) = (scene.ann().await, scene.agent("ben", Era::Modern).await);
-    let is_refused = async || {
-        let answer = ann.call("files__list_files", "{}").await.result();
-        answer.to_string().contains("Too many calls are in flight")
+    let calls: Vec<_> = (0..1025).map(call).collect();
+    let hanging: Vec<_> = calls.chunks(64).map(|calls| tokio::spawn(batch(calls).send())).collect();
+
+    // Probing with calls instead could take a place from one of the 1,024.
+    let refused = async || {
+        let page = scene.rpc("audit.list", json!({"client": "ann", "status": "refused"})).await;
+        page["records"].as_array().unwrap().clone()
     };
-    eventually("her share to fill", is_refused).await;
+    eventually("her share to fill", async || !refused().await.is_empty()).await;
+    let [record] = &refused().await[..] else { panic!("more than one call was refused") };
+    assert_contains(&record["reasons"], "1024 at most");
+    let answer = ann.call("files__list_files", "{}").await.result();
+    assert_contains(answer, "Too many calls are in flight");
     assert_eq!(ben.call("mail__send", "{}").await.text(), "send {}");
-    let refused = scene.rpc("audit.list", json!({"client": "ann", "status": "refused"})).await;
-    assert_contains(&refused["records"][0]["reasons"], "1024 at most");
 
     scene.mail.release("look");
     for batch in join_all(hanging).await {
