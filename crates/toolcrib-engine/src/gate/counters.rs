@@ -76,18 +76,18 @@ impl RateLimits {
         client: &Client,
         now: Instant,
     ) -> Result<(), Denial<'a>> {
+        let calls = under_each(limits, client);
         let mut counters = self.counters.lock();
         counters.sweep(now);
-        counters.check(limits, client, now).map_err(Denial::Limit)?;
-        let calls = limits.iter().map(|limit| Count::of_call(limit, client));
-        for (call, limit) in calls.clone().zip(limits) {
+        counters.check(&calls, now).map_err(Denial::Limit)?;
+        for &(call, limit) in &calls {
             let left = f64::from(call.calls) - counters.used(call, now);
             if let Some(later) = counters.node.as_mut().and_then(|node| node.delay(call, left, now))
             {
                 return Err(Denial::Unsure(later, limit));
             }
         }
-        for call in calls {
+        for (call, _) in calls {
             counters.add(call, now);
             if let Some(node) = &mut counters.node {
                 node.note(call);
@@ -103,7 +103,8 @@ impl RateLimits {
         client: &Client,
         now: Instant,
     ) -> Result<(), Wait<'a>> {
-        self.counters.lock().check(limits, client, now)
+        let calls = under_each(limits, client);
+        self.counters.lock().check(&calls, now)
     }
 
     /// Makes this one of `count` nodes, which keeps what it counts for [`unreported`](Self::unreported).
@@ -142,6 +143,11 @@ impl RateLimits {
     }
 }
 
+/// One call of `client`, as each of `limits` counts it.
+fn under_each<'a>(limits: &[&'a Limit], client: &Client) -> Vec<(Count, &'a Limit)> {
+    limits.iter().map(|&limit| (Count::of_call(limit, client), limit)).collect()
+}
+
 impl Counters {
     fn sweep(&mut self, now: Instant) {
         if self.swept_at.is_none_or(|then| now - then >= SWEEP_INTERVAL) {
@@ -150,15 +156,9 @@ impl Counters {
         }
     }
 
-    fn check<'a>(
-        &self,
-        limits: &[&'a Limit],
-        client: &Client,
-        now: Instant,
-    ) -> Result<(), Wait<'a>> {
-        let has_room = self.by_key.len() + limits.len() <= MAX_COUNTERS;
-        let wait = |&limit: &&'a Limit| {
-            let call = Count::of_call(limit, client);
+    fn check<'a>(&self, calls: &[(Count, &'a Limit)], now: Instant) -> Result<(), Wait<'a>> {
+        let has_room = self.by_key.len() + calls.len() <= MAX_COUNTERS;
+        let wait = |&(call, limit): &(Count, &'a Limit)| {
             let excess = self.used(call, now) + call.used - f64::from(call.calls);
             // Allows for rounding, so that a caller who waited as told is not refused.
             if excess >= 1e-6 {
@@ -167,7 +167,7 @@ impl Counters {
             }
             (!has_room && !self.by_key.contains_key(&call.key)).then_some((SWEEP_INTERVAL, limit))
         };
-        limits.iter().filter_map(wait).max_by_key(|(wait, _)| *wait).map_or(Ok(()), Err)
+        calls.iter().filter_map(wait).max_by_key(|(wait, _)| *wait).map_or(Ok(()), Err)
     }
 
     /// What the counter of `count` holds now.
