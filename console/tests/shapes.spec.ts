@@ -170,6 +170,8 @@ test("the settings keep shapes and the profile, and undo shapes", async ({
   await change(gateway, { profile: "git", fixed: { repo_path: FOLDER }, tools });
   await open("/sources/git?view=settings");
   await expect(page.getByText(`max_count = ${LARGE}`)).toBeVisible();
+  // The console was open already, and may not have the last change yet.
+  await expect(button(page, "Undo the shape of gone")).toBeVisible();
   await page.getByLabel("Environment").fill("MODE=plain");
   await change(gateway, { tools: { git_status: { name: "state" } } });
   await button(page, "Keep both").click();
