@@ -6,14 +6,13 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, TokenHash, random};
 use toolcrib_gateway::admin::Context;
-use toolcrib_gateway::admin::clients::Rotate;
+use toolcrib_gateway::admin::clients::issue_first_token;
 use toolcrib_gateway::runtime::{Gateway, links, maintenance};
 use toolcrib_gateway::telemetry::Traces;
 use toolcrib_gateway::web::Ports;
 use toolcrib_gateway::{notify, web};
 use toolcrib_state::definitions::starter::{self, DEFAULT_CLIENT};
 use toolcrib_state::home::{Address, Home};
-use toolcrib_state::tokens::Role;
 
 use super::{DONE, Outcome, clients, console, output};
 use crate::{logging, platform};
@@ -63,7 +62,11 @@ pub(super) async fn run(
         _ => None,
     };
     // Issue the token last, so that a failed start cannot lose it before it is shown.
-    let token = if args.unattended { None } else { first_token(&gateway).await? };
+    let token = if args.unattended {
+        None
+    } else {
+        issue_first_token(&Context::admin(gateway.clone()), DEFAULT_CLIENT).await?
+    };
     let stopping = CancellationToken::new();
     let tracer = export.as_ref().map(Traces::tracer);
     let serving =
@@ -122,25 +125,6 @@ async fn create_home(home: &Home, format: logging::Format) -> Result<(), Problem
         });
     }
     Ok(())
-}
-
-/// The token of the client `default`, if it has never had one.
-async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>, Problem> {
-    // If several nodes start together, only one may issue it.
-    let _lock = if gateway.definitions.is_shared() {
-        Some(gateway.definitions.lock("first token").await?)
-    } else {
-        None
-    };
-    let definitions = &gateway.setup().definitions;
-    let client = definitions.config.spec.clients.get(DEFAULT_CLIENT);
-    let needs_one = client.is_some_and(|client| client.wants_issued_token(DEFAULT_CLIENT))
-        && definitions.tokens_of(Role::Client).all(|token| token.name != DEFAULT_CLIENT);
-    if !needs_one {
-        return Ok(None);
-    }
-    let rotate = Rotate { name: DEFAULT_CLIENT.to_owned() };
-    Ok(Context::admin(gateway.clone()).call(rotate).await?.token)
 }
 
 fn print_banner(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {

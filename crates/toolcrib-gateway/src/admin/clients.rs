@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{ANONYMOUS, ClientAccess, Mask, Snapshot};
+use toolcrib_json::Json;
 use toolcrib_state::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use toolcrib_state::definitions::{Edit, Loaded};
 use toolcrib_state::tokens::Role;
@@ -114,23 +115,28 @@ pub struct Add {
 
 pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     let gateway = &context.gateway;
-    let Add { name, mut settings } = params;
-    let edit = gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    check_new(&config.value, &name)?;
-    if settings.toolsets.is_none() {
-        settings.toolsets = Some(default_grant(&edit.toolsets().await?.value));
-    }
-    let next = changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
-    // A client of this name may have been removed by hand.
-    forget(context, &name).await?;
-    let token = if settings.wants_issued_token(&name) {
-        Some(operators::issue(gateway, Role::Client, &name, Vec::new()).await?)
-    } else {
-        None
-    };
-    config.save(next).await?;
-    edit.apply().await?;
+    let Add { name, settings } = params;
+    let token = context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            check_new(&config.value, &name)?;
+            let mut settings = settings.clone();
+            if settings.toolsets.is_none() {
+                settings.toolsets = Some(default_grant(&edit.toolsets().await?.value));
+            }
+            let next =
+                changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
+            // A client of this name may have been removed by hand.
+            forget(context, &edit, &name).await?;
+            let token = if settings.wants_issued_token(&name) {
+                Some(operators::issue(&edit, Role::Client, &name, Vec::new()).await?)
+            } else {
+                None
+            };
+            config.save(next).await?;
+            Ok(token)
+        })
+        .await?;
     Ok(WithToken { client: describe(&gateway.setup(), &name)?, token })
 }
 
@@ -160,13 +166,17 @@ pub struct Update {
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let Update { name, patch, revision } = params;
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let old = existing(&config.value, &name)?;
-    revision::check("the client was", revision.as_deref(), &revision::of(&shown(old)))?;
-    let next = changed(&edit, &config, &name, old, patch.apply(Update::METHOD, old)?).await?;
-    config.save(next).await?;
-    edit.apply().await?;
+    context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let old = existing(&config.value, &name)?;
+            revision::check("the client was", revision.as_deref(), &revision::of(&shown(old)))?;
+            let next =
+                changed(&edit, &config, &name, old, patch.apply(Update::METHOD, old)?).await?;
+            config.save(next).await?;
+            Ok(())
+        })
+        .await?;
     Ok(One { client: describe(&context.gateway.setup(), &name)? })
 }
 
@@ -178,23 +188,49 @@ pub struct Rotate {
 }
 
 pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
-    let edit = context.gateway.definitions.edit().await?;
-    // A token must be replaceable even while the config does not parse.
-    let setup = context.gateway.setup();
-    let on_disk = edit.config().await;
-    let config = on_disk.as_ref().map_or(&*setup.definitions.config, |found| &found.value);
-    if existing(config, &name)?.token.is_some() || name == ANONYMOUS {
-        let message = format!("client `{name}` does not use an issued token");
-        let why = if name == ANONYMOUS {
-            "it is whoever comes without one"
-        } else {
-            "see its `token` in toolcrib.toml"
-        };
-        return Err(AdminError::new(Code::InvalidRequest, message).hint(why));
-    }
-    let token = operators::issue(&context.gateway, Role::Client, &name, Vec::new()).await?;
-    edit.apply().await?;
+    let token = context
+        .edit(async |edit| {
+            // A token must be replaceable even while the config does not parse.
+            let setup = context.gateway.setup();
+            let on_disk = edit.config().await;
+            let config = on_disk.as_ref().map_or(&*setup.definitions.config, |found| &found.value);
+            if existing(config, &name)?.token.is_some() || name == ANONYMOUS {
+                let message = format!("client `{name}` does not use an issued token");
+                let why = if name == ANONYMOUS {
+                    "it is whoever comes without one"
+                } else {
+                    "see its `token` in toolcrib.toml"
+                };
+                return Err(AdminError::new(Code::InvalidRequest, message).hint(why));
+            }
+            operators::issue(&edit, Role::Client, &name, Vec::new()).await
+        })
+        .await?;
     Ok(WithToken { client: describe(&context.gateway.setup(), &name)?, token: Some(token) })
+}
+
+/// Issues the token of the client `name`, if it has none. Of nodes that start together, one does.
+pub async fn issue_first_token(context: &Context, name: &str) -> Result<Option<String>> {
+    let needs_one = || {
+        let definitions = &context.gateway.setup().definitions;
+        let client = definitions.config.spec.clients.get(name);
+        client.is_some_and(|client| client.wants_issued_token(name))
+            && definitions.tokens_of(Role::Client).all(|token| token.name != name)
+    };
+    if !needs_one() {
+        return Ok(None);
+    }
+    let issue = context.edit(async |edit| {
+        if !needs_one() {
+            return Err(AdminError::conflict("another node has issued it"));
+        }
+        operators::issue(&edit, Role::Client, name, Vec::new()).await
+    });
+    let params = Json::of(&Rotate { name: name.to_owned() });
+    match super::recorded(context.clone(), Rotate::METHOD, params, issue).await {
+        Err(error) if error.code == Code::Conflict => Ok(None),
+        issued => issued.map(Some),
+    }
 }
 
 /// Removes a client, with its token, its approvals, and its own settings and logins at sources. Its
@@ -208,25 +244,28 @@ pub struct Remove {
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
     // Logins are removed first, so that a later client of this name cannot inherit them. Before
     // that, check that the config can be read.
-    context.gateway.definitions.edit().await?.config().await?;
+    context.edit(async |edit| Ok(edit.config().await.map(drop)?)).await?;
     for login in context.gateway.setup().stored_logins(|_, client| client == Some(&name)) {
         login::logout(&context.gateway.definitions, login).await?;
     }
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let removed = config.value.spec.clients.contains_key(&name);
-    forget(context, &name).await?;
-    let next = config.preview(|editor| {
-        editor.remove_entry("clients", &name);
-        for (source, old) in &config.value.spec.sources {
-            let mut new = old.clone();
-            if new.clients.shift_remove(&name).is_some() {
-                editor.set_entry("sources", source, old, &new);
-            }
-        }
-    })?;
-    config.save(next).await?;
-    edit.apply().await?;
+    let removed = context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let removed = config.value.spec.clients.contains_key(&name);
+            forget(context, &edit, &name).await?;
+            let next = config.preview(|editor| {
+                editor.remove_entry("clients", &name);
+                for (source, old) in &config.value.spec.sources {
+                    let mut new = old.clone();
+                    if new.clients.shift_remove(&name).is_some() {
+                        editor.set_entry("sources", source, old, &new);
+                    }
+                }
+            })?;
+            config.save(next).await?;
+            Ok(removed)
+        })
+        .await?;
     Ok(Removed { removed })
 }
 
@@ -263,9 +302,9 @@ fn references(client: &ClientSpec) -> impl Iterator<Item = &String> {
     client.granted().iter().chain(client.allowlist.iter().chain(&client.denylist).flatten())
 }
 
-async fn forget(context: &Context, name: &str) -> Result<()> {
+async fn forget(context: &Context, edit: &Edit<'_>, name: &str) -> Result<()> {
     let gateway = &context.gateway;
-    gateway.database.delete_token(Role::Client, name).await?;
+    edit.delete_token(Role::Client, name).await?;
     let reason = || "the client was removed".to_owned();
     let approvals = gateway.gate.approvals();
     approvals.withdraw(|approval| (approval.record.client == name).then(reason)).await?;

@@ -22,10 +22,8 @@ pub struct Text {
 pub struct Get {}
 
 pub(super) async fn get(context: &Context, _: Get) -> Result<Text> {
-    let edit = context.gateway.definitions.edit().await?;
-    let stored = edit.config().await?.value;
-    // Reload first, so that a credential which was just typed into the file is masked.
-    edit.apply().await?;
+    // An edit reloads, so that a credential which was just typed into the file is masked.
+    let stored = context.edit(async |edit| Ok(edit.config().await?.value)).await?;
     shown(context, &stored)
 }
 
@@ -41,30 +39,34 @@ pub struct Set {
 }
 
 pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Result<Text> {
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let before = shown(context, &config.value)?;
-    if revision.as_ref().is_some_and(|revision| *revision != before.revision) {
-        return Err(AdminError::conflict("the config was changed meanwhile")
-            .hint("get it again, and repeat the edit"));
-    }
-    if before.toml != config.value.text() && toml.contains(MASKED) {
-        let problem =
-            Problem::new(format!("`{MASKED}` stands for a credential, which would be lost"))
+    let stored = context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let before = shown(context, &config.value)?;
+            if revision.as_ref().is_some_and(|revision| *revision != before.revision) {
+                return Err(AdminError::conflict("the config was changed meanwhile")
+                    .hint("get it again, and repeat the edit"));
+            }
+            if before.toml != config.value.text() && toml.contains(MASKED) {
+                let problem = Problem::new(format!(
+                    "`{MASKED}` stands for a credential, which would be lost"
+                ))
                 .hint("store it with `toolcrib secret set NAME`, and write ${secret:NAME}");
-        return Err(AdminError::invalid(problem));
-    }
-    let next = config.replaced_by(&toml).map_err(AdminError::invalid)?;
-    if context.gateway.definitions.is_shared() || next.spec.store.is_some() {
-        next.check_shared().map_err(AdminError::invalid)?;
-    }
-    let next = settings::without_credentials(&edit, &config, next).await?;
-    config.save(next).await?;
-    if revision.is_none() {
-        edit.adopt_config(&toml).await?;
-    }
-    edit.apply().await?;
-    shown(context, &config.value)
+                return Err(AdminError::invalid(problem));
+            }
+            let next = config.replaced_by(&toml).map_err(AdminError::invalid)?;
+            if context.gateway.definitions.is_shared() || next.spec.store.is_some() {
+                next.check_shared().map_err(AdminError::invalid)?;
+            }
+            let next = settings::without_credentials(&edit, &config, next).await?;
+            config.save(next).await?;
+            if revision.is_none() {
+                edit.adopt_config(&toml).await?;
+            }
+            Ok(config.value)
+        })
+        .await?;
+    shown(context, &stored)
 }
 
 fn shown(context: &Context, config: &Config) -> Result<Text> {

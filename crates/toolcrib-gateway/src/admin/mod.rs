@@ -38,8 +38,8 @@ pub use table::METHODS;
 use toolcrib_engine::{Completion, Mask, Record, RecordKind, Status, credentials};
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::Outcome;
+use toolcrib_state::definitions::Edit;
 
-use self::table::Method;
 use crate::auth::Operator;
 use crate::runtime::Gateway;
 
@@ -61,6 +61,14 @@ impl Context {
 
     fn mask(&self) -> Arc<Mask> {
         self.gateway.gate.snapshot().mask().clone()
+    }
+
+    /// `change` may run more than once.
+    async fn edit<'a, T, F>(&'a self, change: impl Fn(Edit<'a>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        self.gateway.definitions.edit(change).await
     }
 
     /// [`dispatch`], for a caller in this process.
@@ -102,21 +110,20 @@ pub async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> R
         return job.run(work).await;
     }
     // In a task of its own, so that an operator who hangs up cannot leave a change half made.
-    let change = tokio::spawn(job.run(recorded(context.clone(), method, params, work)));
+    let change = tokio::spawn(job.run(recorded(context.clone(), method.name, params, work)));
     change.await.map_err(|error| AdminError::new(Code::InternalError, error.to_string()))?
 }
 
 /// A change that cannot be recorded is not made.
-async fn recorded(
+async fn recorded<T>(
     context: Context,
-    method: &Method,
+    method: &str,
     params: Json,
-    work: impl Future<Output = Result<Json>>,
-) -> Result<Json> {
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let operator = &context.operator;
     let params = credentials::redacted(params.to().unwrap_or_default()).into();
-    let record =
-        Record::new(RecordKind::Admin, &operator.name, method.name, &params, &context.mask());
+    let record = Record::new(RecordKind::Admin, &operator.name, method, &params, &context.mask());
     let subject = operator.is_subject.then(|| operator.name.clone());
     let record = Record { subject, outcome: Outcome::Allow, ..record };
     let entry = context.gateway.gate.audit().open_durably(record).await?;

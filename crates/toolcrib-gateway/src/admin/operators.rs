@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{TokenHash, now_ms};
 use toolcrib_state::config::is_valid_subject;
+use toolcrib_state::definitions::Edit;
 use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
 
 use super::{AdminError, Call, Context, Removed, Result};
 use crate::auth::ADMIN;
-use crate::runtime::Gateway;
 
 /// A person or program that manages the gateway.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -66,17 +66,18 @@ pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<
     if scopes.is_empty() {
         return Err(Add::invalid("scopes", "must not be empty"));
     }
-    let edit = context.gateway.definitions.edit().await?;
-    if name == ADMIN {
-        return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
-    }
-    if list(context, List {}).await?.operators.iter().any(|operator| operator.name == name) {
-        return Err(AdminError::exists("an operator"));
-    }
-    let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;
-    let operator = existing(context, &name).await?;
-    edit.apply().await?;
-    Ok(WithToken { operator, token })
+    let token = context
+        .edit(async |edit| {
+            if name == ADMIN {
+                return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
+            }
+            if exists(context, &name).await? {
+                return Err(AdminError::exists("an operator"));
+            }
+            issue(&edit, Role::Operator, &name, scopes.clone()).await
+        })
+        .await?;
+    Ok(WithToken { operator: existing(context, &name).await?, token })
 }
 
 /// Issues a new token. The old one stops working at once, and its sockets close.
@@ -87,12 +88,13 @@ pub struct Rotate {
 }
 
 pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
-    let edit = context.gateway.definitions.edit().await?;
-    let scopes = existing(context, &name).await?.scopes;
-    let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;
-    let operator = existing(context, &name).await?;
-    edit.apply().await?;
-    Ok(WithToken { operator, token })
+    let token = context
+        .edit(async |edit| {
+            let scopes = existing(context, &name).await?.scopes;
+            issue(&edit, Role::Operator, &name, scopes).await
+        })
+        .await?;
+    Ok(WithToken { operator: existing(context, &name).await?, token })
 }
 
 /// Removes an operator. Its token stops working at once, and its sockets close.
@@ -103,15 +105,19 @@ pub struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    let edit = context.gateway.definitions.edit().await?;
-    let removed = context.gateway.database.delete_token(Role::Operator, &name).await?;
-    edit.apply().await?;
+    let removed = context
+        .edit(async |edit| {
+            let removed = exists(context, &name).await?;
+            edit.delete_token(Role::Operator, &name).await?;
+            Ok(removed)
+        })
+        .await?;
     Ok(Removed { removed })
 }
 
 /// Issues a token, and replaces the stored hash of the holder's previous one.
 pub(super) async fn issue(
-    gateway: &Gateway,
+    edit: &Edit<'_>,
     role: Role,
     name: &str,
     scopes: Vec<Scope>,
@@ -119,8 +125,12 @@ pub(super) async fn issue(
     let token = new_token(role)?;
     let hash = TokenHash::of(&token);
     let stored = StoredToken { role, name: name.to_owned(), hash, scopes, created_at_ms: now_ms() };
-    gateway.database.put_token(stored).await?;
+    edit.put_token(stored).await?;
     Ok(token)
+}
+
+async fn exists(context: &Context, name: &str) -> Result<bool> {
+    Ok(list(context, List {}).await?.operators.iter().any(|operator| operator.name == name))
 }
 
 async fn existing(context: &Context, name: &str) -> Result<Operator> {

@@ -75,8 +75,8 @@ impl<T: Serialize + DeserializeOwned> Patch<T> {
         Self(changes.as_object().cloned().unwrap_or_default(), PhantomData)
     }
 
-    pub(super) fn apply(self, method: &str, old: &T) -> Result<T> {
-        let changes = Value::Object(self.0);
+    pub(super) fn apply(&self, method: &str, old: &T) -> Result<T> {
+        let changes = Value::Object(self.0.clone());
         // Settings are shown with their credentials hidden, and must not be saved that way.
         if changes.to_string().contains(MASKED) {
             let cause = format!("`{MASKED}` stands for a hidden value; give the value itself");

@@ -89,9 +89,7 @@ pub(super) async fn set(context: &Context, Set { name, value }: Set) -> Result<N
         Some(value) => Ok(value),
     };
     let value = value.map_err(|cause| Set::invalid("value", cause))?;
-    let edit = context.gateway.definitions.edit().await?;
-    edit.secrets().await?.set(&name, Some(value)).await?;
-    edit.apply().await?;
+    context.edit(async |edit| Ok(edit.secrets().await?.set(&name, Some(value)).await?)).await?;
     list(context, List {}).await
 }
 
@@ -103,12 +101,15 @@ pub struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    let edit = context.gateway.definitions.edit().await?;
-    let mut secrets = edit.secrets().await?;
-    let removed = secrets.value.get(&name).is_some();
-    if removed {
-        secrets.set(&name, None).await?;
-        edit.apply().await?;
-    }
+    let removed = context
+        .edit(async |edit| {
+            let mut secrets = edit.secrets().await?;
+            let removed = secrets.value.get(&name).is_some();
+            if removed {
+                secrets.set(&name, None).await?;
+            }
+            Ok(removed)
+        })
+        .await?;
     Ok(Removed { removed })
 }

@@ -106,9 +106,10 @@ impl Login {
             expects_iss: server.authorization_response_iss_parameter_supported,
             terms,
         };
-        let _lock = definitions.lock(&self.secret_name()).await?;
-        self.change(definitions, |stored| (stored.attempt, stored.failure) = (Some(attempt), None))
-            .await?;
+        let wait = |stored: &mut StoredLogin| {
+            (stored.attempt, stored.failure) = (Some(attempt.clone()), None);
+        };
+        self.change(definitions, wait).await?;
         Ok(url)
     }
 
@@ -135,9 +136,13 @@ impl Login {
         definitions: &LiveDefinitions,
         callback: &Callback,
     ) -> Result<(), Problem> {
-        let _lock = definitions.lock(&self.secret_name()).await?;
-        let attempt =
-            self.change(definitions, |stored| stored.attempt_for(callback).cloned()).await?;
+        // A code that is redeemed twice can end its grant, so only one answer gets the attempt.
+        let claim = |stored: &mut StoredLogin| {
+            let attempt = stored.attempt_for(callback)?.clone();
+            stored.attempt = Some(Attempt { state_digest: String::new(), ..attempt });
+            stored.attempt.clone()
+        };
+        let attempt = self.change(definitions, claim).await?;
         let attempt = attempt.ok_or_else(|| {
             Problem::new("no login is waiting for this answer")
                 .hint(format!("it may have expired or been replaced; run `{}`", self.command()))
@@ -149,11 +154,15 @@ impl Login {
             Ok(Grant { id: hex::encode(random()?), since_ms: now_ms(), terms, tokens })
         };
         let grant: Result<Grant, Problem> = grant.await;
-        self.change(definitions, |stored| {
-            stored.attempt = None;
+        let save = |stored: &mut StoredLogin| {
+            stored.attempt.take_if(|stored| *stored == attempt)?;
             stored.failure = grant.as_ref().err().map(ToString::to_string);
-            grant.map(|grant| stored.set_grant(Some(grant)))
-        })
-        .await?
+            Some(grant.clone().map(|grant| stored.set_grant(Some(grant))))
+        };
+        if let Some(outcome) = self.change(definitions, save).await? {
+            return outcome;
+        }
+        self.discard(definitions, &grant?).await?;
+        Err(Problem::new("this login was ended or replaced meanwhile"))
     }
 }

@@ -1,7 +1,7 @@
 //! Logs in to upstreams that want OAuth, and keeps their tokens fresh. Never sees a caller's token.
 //!
-//! A login is one secret, so it is stored, shared between nodes and masked like any other. A code
-//! or a refresh token is spent only under the login's lock, after that secret has been read again.
+//! A login is one secret, so it is stored, shared between nodes and masked like any other. Each
+//! change checks that secret again, so tokens that arrive late undo no logout or newer login.
 
 mod challenge;
 mod discovery;
@@ -28,6 +28,8 @@ use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
 use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
 use toolcrib_state::definitions::LiveDefinitions;
+
+use self::stored::Grant;
 
 /// Keyed by identity. Every source that could take a login has one, even if it is not logged in.
 pub(crate) type Logins = indexmap::IndexMap<String, Arc<Login>>;
@@ -110,18 +112,30 @@ impl Login {
     async fn change<T>(
         &self,
         definitions: &LiveDefinitions,
-        change: impl FnOnce(&mut StoredLogin) -> T,
+        change: impl Fn(&mut StoredLogin) -> T,
     ) -> Result<T, Problem> {
-        let edit = definitions.edit().await?;
-        let mut secrets = edit.secrets().await?;
-        let before = self.read(&secrets.value)?;
-        let mut after = before.clone();
-        let outcome = change(&mut after);
-        if after != before {
-            secrets.set(&self.secret_name(), Some(Json::of(&after).as_str())).await?;
+        let edited = definitions.edit(async |edit| {
+            let mut secrets = edit.secrets().await?;
+            let before = self.read(&secrets.value)?;
+            let mut after = before.clone();
+            let outcome = change(&mut after);
+            if after != before {
+                secrets.set(&self.secret_name(), Some(Json::of(&after).as_str())).await?;
+            }
+            Ok(outcome)
+        });
+        edited.await
+    }
+
+    /// Revokes `grant` if a logout has overtaken it. After a newer login it does not, since some
+    /// providers would end that too.
+    async fn discard(&self, definitions: &LiveDefinitions, grant: &Grant) -> Result<(), Problem> {
+        let is_logged_out =
+            |stored: &mut StoredLogin| stored.grant.is_none() && stored.attempt.is_none();
+        if self.change(definitions, is_logged_out).await? {
+            grant.terms.revoke(&self.settings, &grant.tokens).await;
         }
-        edit.apply().await?;
-        Ok(outcome)
+        Ok(())
     }
 }
 
@@ -179,15 +193,17 @@ pub(crate) async fn logout(
     definitions: &LiveDefinitions,
     LogoutTarget { secret_name: name, settings }: LogoutTarget,
 ) -> Result<LoggedOut, Problem> {
-    let lock = definitions.lock(&name).await?;
-    let edit = definitions.edit().await?;
-    let mut secrets = edit.secrets().await?;
-    let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
+    let forgotten = definitions.edit(async |edit| {
+        let mut secrets = edit.secrets().await?;
+        let text = secrets.value.login(&name).map(str::to_owned);
+        if text.is_some() {
+            secrets.set(&name, None).await?;
+        }
+        Ok::<_, Problem>(text)
+    });
+    let Some(text) = forgotten.await? else {
         return Ok(LoggedOut { removed: false, revoked: false });
     };
-    secrets.set(&name, None).await?;
-    edit.apply().await?;
-    drop(lock);
     let revoked = match StoredLogin::parse(&text).ok().and_then(|stored| stored.grant) {
         Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await.is_some(),
         None => false,

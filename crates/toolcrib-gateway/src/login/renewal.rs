@@ -198,7 +198,12 @@ impl Login {
 
     /// Replaces the tokens that `self` has, unless another process already has.
     async fn renew(&self, definitions: &LiveDefinitions) -> Result<(), GrantError> {
-        let _lock = definitions.lock(&self.secret_name()).await?;
+        // A refresh token can be good for one use only. Client credentials are good for any number.
+        let _lock = if self.is_machine() {
+            definitions.lock_home(&self.secret_name()).await?
+        } else {
+            definitions.lock(&self.secret_name()).await?
+        };
         let is_ours = |stored: &StoredLogin| stored.grant == self.stored.grant;
         if !self.change(definitions, |stored| is_ours(stored)).await? {
             return Ok(());
@@ -210,12 +215,17 @@ impl Login {
             Err(_) => return renewed.map(drop),
         };
         let save = |stored: &mut StoredLogin| {
-            if is_ours(stored) {
+            let is_ours = is_ours(stored);
+            if is_ours {
                 stored.set_grant(grant.cloned());
                 stored.failure = failure.cloned();
             }
+            is_ours
         };
-        retry_save(|| self.change(definitions, save)).await?;
+        let is_saved = retry_save(|| self.change(definitions, save)).await?;
+        if let Some(grant) = grant.filter(|_| !is_saved) {
+            self.discard(definitions, grant).await?;
+        }
         renewed.map(drop)
     }
 
@@ -244,18 +254,17 @@ impl Login {
     }
 }
 
-async fn retry_save<F>(save: impl Fn() -> F) -> Result<(), Problem>
+async fn retry_save<T, F>(save: impl Fn() -> F) -> Result<T, Problem>
 where
-    F: Future<Output = Result<(), Problem>>,
+    F: Future<Output = Result<T, Problem>>,
 {
     let deadline = Instant::now() + SAVE_TIMEOUT;
-    while let Err(problem) = save().await {
-        if Instant::now() >= deadline {
-            return Err(problem);
+    loop {
+        match save().await {
+            Err(_) if Instant::now() < deadline => sleep(SAVE_INTERVAL).await,
+            saved => return saved,
         }
-        sleep(SAVE_INTERVAL).await;
     }
-    Ok(())
 }
 
 fn is_past(time_ms: Option<i64>) -> bool {

@@ -7,15 +7,18 @@ use tokio::time::Instant;
 use toolcrib_engine::{Problem, blocking};
 
 use crate::config::Config;
+use crate::database::Sqlite;
 use crate::database::documents::DocumentQuery;
 use crate::definitions::settle::{Debouncer, FileSnapshot};
 use crate::definitions::{
-    DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock,
+    DefinitionFiles, DefinitionStore, Document, HomeFiles, NamedLock, Transaction,
 };
 use crate::home::{Home, Lock};
+use crate::tokens::{Role, StoredToken};
 
 pub(super) struct HomeStore {
     pub home: Home,
+    pub database: Arc<Sqlite>,
     pub debouncer: Debouncer,
 }
 
@@ -29,13 +32,14 @@ impl DefinitionStore for HomeStore {
         Ok(Arc::new(HomeFiles { home: self.home.clone(), snapshot }))
     }
 
-    async fn lock_for_edit(
+    async fn begin(
         &self,
         in_force: Arc<Config>,
         deadline: Instant,
-    ) -> Result<Arc<dyn EditGuard>, Problem> {
+    ) -> Result<Arc<dyn Transaction>, Problem> {
         let (lock, files) = self.debouncer.lock(Some(in_force), deadline).await?;
-        Ok(Arc::new(HomeGuard { home: self.home.clone(), files, _lock: lock }))
+        let (home, database) = (self.home.clone(), self.database.clone());
+        Ok(Arc::new(HomeTransaction { home, database, files, _lock: lock }))
     }
 
     async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem> {
@@ -47,14 +51,15 @@ impl DefinitionStore for HomeStore {
     }
 }
 
-struct HomeGuard {
+struct HomeTransaction {
     home: Home,
+    database: Arc<Sqlite>,
     files: Arc<FileSnapshot>,
     _lock: Lock,
 }
 
 #[async_trait]
-impl EditGuard for HomeGuard {
+impl Transaction for HomeTransaction {
     fn files(&self) -> Option<Arc<FileSnapshot>> {
         Some(self.files.clone())
     }
@@ -72,5 +77,13 @@ impl EditGuard for HomeGuard {
         }
         let copied = std::fs::copy(&from, self.home.resolve(&to.file)?);
         copied.map(|_| true).map_err(|error| Problem::io("set aside", &from, &error))
+    }
+
+    async fn put_token(&self, token: StoredToken) -> Result<(), Problem> {
+        Ok(self.database.put_token(token).await?)
+    }
+
+    async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem> {
+        Ok(self.database.delete_token(role, name).await?)
     }
 }

@@ -41,16 +41,14 @@ pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
         tracing::warn!("git may pick up this home's keys: {problem}");
     }
     let shared = Box::pin(join(&home, serves)).await?;
-    let database: Database = if let Some(database) = shared.clone() {
-        database
-    } else {
-        let path = home.database();
-        Arc::new(blocking(move || Sqlite::open(&path)).await?)
-    };
-    let store: Arc<dyn DefinitionStore> = match shared.clone() {
-        Some(database) => Arc::new(SharedStore { home: home.clone(), database }),
-        None => Arc::new(HomeStore { home: home.clone(), debouncer: debouncer.clone() }),
-    };
+    let (database, store): (Database, Arc<dyn DefinitionStore>) =
+        if let Some(database) = shared.clone() {
+            (database.clone(), Arc::new(SharedStore { home: home.clone(), database }))
+        } else {
+            let (path, debouncer) = (home.database(), debouncer.clone());
+            let database = Arc::new(blocking(move || Sqlite::open(&path)).await?);
+            (database.clone(), Arc::new(HomeStore { home: home.clone(), database, debouncer }))
+        };
     let stores =
         Stores { home, database, definitions: store, debouncer, parsed: Parsed::default() };
     let definitions = Definitions::load(&stores, files, None).await?;

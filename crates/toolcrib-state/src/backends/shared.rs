@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use toolcrib_engine::Problem;
 use toolcrib_workflow::{ApiKeys, Files, Store};
@@ -11,14 +12,15 @@ use toolcrib_workflow::{ApiKeys, Files, Store};
 use super::drift;
 use crate::config::{Config, ServerSpec};
 use crate::database::documents::{DocumentQuery, Documents};
-use crate::database::postgres::{AdvisoryLock, Postgres};
+use crate::database::postgres::{Changes, Postgres};
 use crate::definitions::origins::Origins;
 use crate::definitions::settle::FileSnapshot;
 use crate::definitions::{
-    DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock,
+    DefinitionFiles, DefinitionStore, Document, HomeFiles, NamedLock, Transaction,
 };
 use crate::home::disk::Text;
 use crate::home::{CONFIG, Home, TOOLS, missing_config};
+use crate::tokens::{Role, StoredToken};
 
 pub(super) struct SharedStore {
     pub home: Home,
@@ -37,13 +39,9 @@ impl DefinitionStore for SharedStore {
         Ok(Arc::new(SharedFiles { documents, own }))
     }
 
-    async fn lock_for_edit(
-        &self,
-        _: Arc<Config>,
-        _: Instant,
-    ) -> Result<Arc<dyn EditGuard>, Problem> {
-        let lock = self.database.lock_for_edit().await?;
-        Ok(Arc::new(SharedGuard { database: self.database.clone(), lock }))
+    async fn begin(&self, _: Arc<Config>, _: Instant) -> Result<Arc<dyn Transaction>, Problem> {
+        let changes = Mutex::new(self.database.begin_edit().await?);
+        Ok(Arc::new(SharedTransaction { database: self.database.clone(), changes }))
     }
 
     async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem> {
@@ -117,20 +115,20 @@ impl DefinitionFiles for SharedFiles {
     }
 }
 
-struct SharedGuard {
+struct SharedTransaction {
     database: Arc<Postgres>,
-    lock: AdvisoryLock,
+    changes: Mutex<Changes>,
 }
 
 #[async_trait]
-impl EditGuard for SharedGuard {
+impl Transaction for SharedTransaction {
     fn files(&self) -> Option<Arc<FileSnapshot>> {
         None
     }
 
     async fn write(&self, document: &Document, content: Vec<u8>) -> Result<(), Problem> {
-        let change = (document.name.clone(), Some(&content));
-        Ok(self.database.save_documents(&self.lock, &[change]).await?)
+        self.changes.lock().documents.insert(document.name.clone(), Some(content));
+        Ok(())
     }
 
     async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem> {
@@ -146,9 +144,24 @@ impl EditGuard for SharedGuard {
         };
         let removed = before.keys().filter(|path| !after.contains_key(*path));
         let written = after.iter().filter(|(path, body)| before.get(*path) != Some(body));
-        let changes: Vec<_> = (removed.map(|path| (name(path), None)))
-            .chain(written.map(|(path, body)| (name(path), Some(body))))
-            .collect();
-        Ok(self.database.save_documents(&self.lock, &changes).await?)
+        let documents = &mut self.changes.lock().documents;
+        documents.extend(removed.map(|path| (name(path), None)));
+        documents.extend(written.map(|(path, body)| (name(path), Some(body.clone()))));
+        Ok(())
+    }
+
+    async fn put_token(&self, token: StoredToken) -> Result<(), Problem> {
+        self.changes.lock().tokens.insert((token.role, token.name.clone()), Some(token));
+        Ok(())
+    }
+
+    async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem> {
+        self.changes.lock().tokens.insert((role, name.to_owned()), None);
+        Ok(())
+    }
+
+    async fn commit(&self) -> Result<bool, Problem> {
+        let changes = self.changes.lock().clone();
+        Ok(self.database.commit_edit(&changes).await?)
     }
 }

@@ -3,18 +3,12 @@
 use async_trait::async_trait;
 use toolcrib_engine::{StoreError, TokenHash};
 
-use crate::tokens::{Role, StoredSession, StoredToken};
+use crate::tokens::{StoredSession, StoredToken};
 
 #[async_trait]
 pub trait TokenStore {
     /// In the order of their names.
     async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError>;
-
-    /// Replaces the holder's earlier token.
-    async fn put_token(&self, token: StoredToken) -> Result<(), StoreError>;
-
-    /// Returns whether there was one.
-    async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError>;
 
     /// The admin tokens of the other live nodes.
     async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {

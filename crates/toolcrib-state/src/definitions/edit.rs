@@ -1,4 +1,4 @@
-//! Changes to the definitions, one at a time across all processes and nodes.
+//! Changes to the definitions, which take effect one at a time across all processes and nodes.
 //!
 //! An edit starts from what is stored now, not from what is in force, so it undoes no hand edit.
 //! It never overwrites a file that it could not read, and never writes one that could not be read.
@@ -6,8 +6,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::MutexGuard;
+use tokio::time::Instant;
 use toolcrib_engine::{Problem, blocking, now_ms};
 use toolcrib_json::Json;
 use toolcrib_workflow::Store;
@@ -18,30 +19,66 @@ use super::loaded::Loaded;
 use super::origins::{self, Origins};
 use super::parsed::LastParsed;
 use super::settle::Debouncer;
-use super::store::EditGuard;
+use super::store::Transaction;
 use crate::config::{Config, Secrets};
 use crate::database::documents::{DocumentQuery, ORIGINS};
 use crate::home::disk::{Access, Text};
 use crate::home::{CONFIG, missing_config};
+use crate::tokens::{Role, StoredToken};
 use crate::toolsets::{BACKUP, SET_ASIDE, Toolsets};
 
+/// How long an edit is tried again while other nodes' changes come first.
+const RETRY_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// What it reads is what is stored now. Read each document only once.
 pub struct Edit<'a> {
     definitions: &'a LiveDefinitions,
-    guard: Arc<dyn EditGuard>,
-    _queue: MutexGuard<'a, ()>,
+    transaction: Arc<dyn Transaction>,
 }
 
 impl LiveDefinitions {
-    /// Waits for the other edits, in any process and on any node, and for the files to settle. What
-    /// it reads is what is stored now.
-    pub async fn edit(&self) -> Result<Edit<'_>, Problem> {
-        let deadline = Debouncer::deadline();
-        let queue = self.editing.lock().await;
-        let config = self.in_force()?.config.clone();
-        let guard = self.stores.definitions.lock_for_edit(config, deadline).await?;
-        self.catch_up().await?;
-        Ok(Edit { definitions: self, guard, _queue: queue })
+    /// Makes `change`, and puts what is then stored in force for the very next call.
+    ///
+    /// If another node's change comes first, `change` runs again. So whatever it does other than
+    /// through its [`Edit`] must be safe to repeat.
+    pub async fn edit<'a, T, E, F>(&'a self, change: impl Fn(Edit<'a>) -> F) -> Result<T, E>
+    where
+        E: From<Problem>,
+        F: Future<Output = Result<T, E>>,
+    {
+        let settled_by = Debouncer::deadline();
+        let _queue = self.editing.lock().await;
+        retry(|| async {
+            let config = self.in_force()?.config.clone();
+            let transaction = self.stores.definitions.begin(config, settled_by).await?;
+            self.catch_up().await?;
+            let edit = Edit { definitions: self, transaction: transaction.clone() };
+            let outcome = change(edit).await?;
+            if !transaction.commit().await? {
+                return Ok(None);
+            }
+            let mut revision = self.reloading.lock().await;
+            Box::pin(self.reload_now(transaction.files(), &mut revision)).await?;
+            Ok(Some(outcome))
+        })
+        .await
     }
+}
+
+async fn retry<T, E, F>(attempt: impl Fn() -> F) -> Result<T, E>
+where
+    E: From<Problem>,
+    F: Future<Output = Result<Option<T>, E>>,
+{
+    let deadline = Instant::now() + RETRY_TIMEOUT;
+    while Instant::now() < deadline {
+        if let Some(outcome) = Box::pin(attempt()).await? {
+            return Ok(outcome);
+        }
+    }
+    Err(Problem::new("other nodes' changes came first for a minute, so this one was not made")
+        .hint("try again")
+        .into())
 }
 
 impl Edit<'_> {
@@ -90,8 +127,10 @@ impl Edit<'_> {
         let store = self.toolset_store()?;
         let aside = store.with_extension(&format!("{SET_ASIDE}{}", now_ms()));
         let location = self.read(&aside).await?.location(&aside)?;
-        let is_set_aside = self.guard.copy(&store, &aside).await?;
-        self.guard.write(&store, backup.text.unwrap_or_default().encode().into_bytes()).await?;
+        let is_set_aside = self.transaction.copy(&store, &aside).await?;
+        self.transaction
+            .write(&store, backup.text.unwrap_or_default().encode().into_bytes())
+            .await?;
         Ok(is_set_aside.then_some(location))
     }
 
@@ -106,7 +145,7 @@ impl Edit<'_> {
         let (done, after) = blocking(move || (work(&workflows), workflows.files())).await;
         let done = done?;
         if let Some((before, after)) = before.zip(after) {
-            self.guard.save_workflows(&before, &after).await?;
+            self.transaction.save_workflows(&before, &after).await?;
         }
         Ok(done)
     }
@@ -120,13 +159,16 @@ impl Edit<'_> {
         let document = Document::named(ORIGINS, Access::OwnerOnly);
         let mut origins = Origins::read(&*self.read(&document).await?);
         origins.add(CONFIG, origins::fingerprint(CONFIG, text.as_bytes())?);
-        self.guard.write(&document, Json::of(&origins).to_string().into()).await
+        self.transaction.write(&document, Json::of(&origins).to_string().into()).await
     }
 
-    /// Puts what is stored in force, for the very next call.
-    pub async fn apply(self) -> Result<(), Problem> {
-        let mut revision = self.definitions.reloading.lock().await;
-        Box::pin(self.definitions.reload_now(self.guard.files(), &mut revision)).await
+    /// Replaces the holder's earlier token.
+    pub async fn put_token(&self, token: StoredToken) -> Result<(), Problem> {
+        self.transaction.put_token(token).await
+    }
+
+    pub async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem> {
+        self.transaction.delete_token(role, name).await
     }
 
     fn toolset_store(&self) -> Result<Document, Problem> {
@@ -135,7 +177,7 @@ impl Edit<'_> {
 
     async fn read(&self, document: &Document) -> Result<Arc<dyn DefinitionFiles>, Problem> {
         let store = &self.definitions.stores.definitions;
-        store.read(DocumentQuery::Prefix(&document.name), self.guard.files()).await
+        store.read(DocumentQuery::Prefix(&document.name), self.transaction.files()).await
     }
 
     async fn load<T: Send + Sync + 'static>(
@@ -148,15 +190,33 @@ impl Edit<'_> {
         let files = self.read(&document).await?;
         let path = files.location(&document)?;
         let missing = missing(&path);
-        let guard = Arc::downgrade(&self.guard);
+        let transaction = Arc::downgrade(&self.transaction);
         blocking(move || {
             let text = files.text(&document)?;
             let value = match &text {
                 Some(Text { clean, .. }) => last.get_or_parse(clean, || parse(clean, &path))?,
                 None => Arc::new(missing?),
             };
-            Ok(Loaded { value, document, path, text, last, guard })
+            Ok(Loaded { value, document, path, text, last, transaction })
         })
         .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_testing::timed;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_edit_that_is_always_overtaken_is_tried_for_a_minute() {
+        let overtaken = || async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Ok::<Option<()>, Problem>(None)
+        };
+        let (time, end) = timed(retry(overtaken)).await;
+        assert_eq!(time, Duration::from_mins(1));
+        assert!(end.unwrap_err().message.contains("was not made"));
     }
 }

@@ -38,7 +38,7 @@ pub struct LiveDefinitions {
     consumer: Weak<dyn Consumer>,
     /// The stamp of the files that were last loaded. `None` if they changed during the load.
     stamp_in_force: parking_lot::Mutex<Option<Stamp>>,
-    /// Queues this process's edits in front of the lock that all processes share.
+    /// Queues this process's edits, so that only one at a time competes with other processes'.
     pub(super) editing: tokio::sync::Mutex<()>,
     /// Serializes reloads, so that older definitions never replace newer ones. Holds the store's
     /// revision that is in force.
@@ -61,10 +61,18 @@ impl LiveDefinitions {
     }
 
     /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
-    /// Take it before [`edit`](Self::edit), never within.
+    /// Take it before [`edit`](Self::edit), never within. A node that freezes keeps it, so it is
+    /// only for what must not happen twice and cannot be undone.
     pub async fn lock(&self, name: &str) -> Result<NamedLock, Problem> {
         let lock = self.stores.definitions.lock(name).await?;
         self.catch_up().await.map(|()| lock)
+    }
+
+    /// As [`lock`](Self::lock), but it waits for no other node.
+    pub async fn lock_home(&self, name: &str) -> Result<NamedLock, Problem> {
+        let lock = self.stores.home.lock_named(name).await?;
+        self.catch_up().await?;
+        Ok(Box::new(lock))
     }
 
     /// The workflows as they are stored now, with the history of `id`, for reading.

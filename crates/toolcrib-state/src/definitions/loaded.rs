@@ -9,7 +9,7 @@ use toolcrib_workflow::ApiKeys;
 use super::api_keys;
 use super::files::Document;
 use super::parsed::LastParsed;
-use super::store::EditGuard;
+use super::store::Transaction;
 use crate::config::{Config, Editor, Secrets};
 use crate::home::disk::Text;
 use crate::toolsets::{BACKUP, Toolsets};
@@ -23,7 +23,7 @@ pub struct Loaded<T> {
     pub(super) text: Option<Text>,
     pub(super) last: LastParsed<T>,
     /// Weak, so that the edit's end frees the lock.
-    pub(super) guard: Weak<dyn EditGuard>,
+    pub(super) transaction: Weak<dyn Transaction>,
 }
 
 impl<T> Loaded<T> {
@@ -32,8 +32,9 @@ impl<T> Loaded<T> {
     }
 
     async fn write(&self, document: &Document, text: &Text) -> Result<(), Problem> {
-        let guard = self.guard.upgrade().ok_or_else(|| Problem::new("the edit has ended"))?;
-        guard.write(document, text.encode().into_bytes()).await
+        let transaction =
+            self.transaction.upgrade().ok_or_else(|| Problem::new("the edit has ended"))?;
+        transaction.write(document, text.encode().into_bytes()).await
     }
 
     async fn overwrite(&mut self, value: T, clean: String) -> Result<(), Problem> {

@@ -21,5 +21,5 @@ pub use files::{DefinitionFiles, Document, HomeFiles};
 pub use live::{Consumer, LiveDefinitions};
 pub use load::Definitions;
 pub use loaded::Loaded;
-pub use store::{DefinitionStore, EditGuard, NamedLock, Stores};
+pub use store::{DefinitionStore, NamedLock, Stores, Transaction};
 pub use workflows::SavedWorkflows;

@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::database::Database;
 use crate::database::documents::DocumentQuery;
 use crate::home::Home;
+use crate::tokens::{Role, StoredToken};
 
 /// Held until it is dropped.
 pub type NamedLock = Box<dyn Send + Sync>;
@@ -29,12 +30,12 @@ pub trait DefinitionStore: Send + Sync {
         snapshot: Option<Arc<FileSnapshot>>,
     ) -> Result<Arc<dyn DefinitionFiles>, Problem>;
 
-    /// Waits for the edits of all other processes and nodes, and until `deadline` for hand edits.
-    async fn lock_for_edit(
+    /// In a home, waits for the edits of other processes, and until `deadline` for hand edits.
+    async fn begin(
         &self,
         in_force: Arc<Config>,
         deadline: Instant,
-    ) -> Result<Arc<dyn EditGuard>, Problem>;
+    ) -> Result<Arc<dyn Transaction>, Problem>;
 
     /// Keeps a reload from seeing half an edit, in a store whose edits are not atomic.
     async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem>;
@@ -53,9 +54,10 @@ pub trait DefinitionStore: Send + Sync {
     }
 }
 
-/// Exclusive access to the definitions, until it is dropped.
+/// One attempt at an edit. In a home it holds a lock and writes at once. In a shared store it holds
+/// nothing and writes only as it commits, so it does not read what it has written.
 #[async_trait]
-pub trait EditGuard: Send + Sync {
+pub trait Transaction: Send + Sync {
     /// The home's files at the time of locking. `None` for a shared store.
     fn files(&self) -> Option<Arc<FileSnapshot>>;
 
@@ -69,6 +71,16 @@ pub trait EditGuard: Send + Sync {
     /// memory. A home's are edited on disk.
     async fn save_workflows(&self, _before: &Files, _after: &Files) -> Result<(), Problem> {
         Ok(())
+    }
+
+    /// Replaces the holder's earlier token.
+    async fn put_token(&self, token: StoredToken) -> Result<(), Problem>;
+
+    async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem>;
+
+    /// `false` if nothing was stored, because another node's change came first.
+    async fn commit(&self) -> Result<bool, Problem> {
+        Ok(true)
     }
 }
 

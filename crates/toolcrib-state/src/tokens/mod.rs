@@ -17,7 +17,7 @@ pub const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
 /// Holds the key under which secrets are stored in PostgreSQL.
 pub(crate) const SECRET_KEY_VARIABLE: &str = "TOOLCRIB_SECRET_KEY";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Client,

@@ -74,12 +74,12 @@ pub struct Update {
 }
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<Many> {
-    let Update { number, mut rule, if_rule, revision } = params;
+    let Update { number, rule, if_rule, revision } = params;
     check_patterns(&rule)?;
     let updated = change(context, revision, |rules| {
         let mut old = existing(rules, number, if_rule.as_ref())?;
         // `set_at` writes only what differs from `old`, and a migrated rule lacks this in the file.
-        rule.added_by = rule.added_by.or(old.added_by.take());
+        let rule = RuleSpec { added_by: rule.added_by.or(old.added_by.take()), ..rule.clone() };
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
     });
     Ok(with_warnings(context, number, updated.await?).await)
@@ -124,16 +124,19 @@ pub(super) async fn remove(context: &Context, params: Remove) -> Result<Many> {
 async fn change<F: FnOnce(&mut Editor)>(
     context: &Context,
     expected: Option<String>,
-    plan: impl FnOnce(&[RuleSpec]) -> Result<F>,
+    plan: impl Fn(&[RuleSpec]) -> Result<F>,
 ) -> Result<Many> {
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let before = &config.value.spec.rules;
-    revision::check("the rules were", expected.as_deref(), &revision::of(before))?;
-    let next = config.preview(plan(before)?).map_err(AdminError::invalid)?;
-    let rules = next.spec.rules.clone();
-    config.save(next).await?;
-    edit.apply().await?;
+    let rules = context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let before = &config.value.spec.rules;
+            revision::check("the rules were", expected.as_deref(), &revision::of(before))?;
+            let next = config.preview(plan(before)?).map_err(AdminError::invalid)?;
+            let rules = next.spec.rules.clone();
+            config.save(next).await?;
+            Ok(rules)
+        })
+        .await?;
     Ok(Many::new(rules))
 }
 

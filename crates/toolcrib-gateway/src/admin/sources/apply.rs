@@ -38,7 +38,11 @@ pub async fn apply(
         if let Err(refusal) = caller.request(add).await {
             is_complete = false;
             let unwanted = plan.withdraw(&name, &refusal.message);
-            remove_rules(caller, |rule| unwanted.contains(rule)).await?;
+            // Another import may have added it meanwhile, and rely on these rules.
+            let present = caller.request(sources::List { wait: None }).await?.sources;
+            if present.iter().all(|source| source.name != name) {
+                remove_rules(caller, |rule| unwanted.contains(rule)).await?;
+            }
         }
     }
     if plan.baseline.rules().iter().any(|rule| plan.is_stale(rule)) {

@@ -59,8 +59,8 @@ pub(crate) async fn preview(context: &Context, Preview(params): Preview) -> Resu
 }
 
 pub(crate) async fn import(context: &Context, mut params: Import) -> Result<Imported> {
-    // Concurrent imports take turns, so that the second sees what the first added.
-    let _lock = context.gateway.definitions.lock("import").await?;
+    // A node's imports take turns, so that the second sees what the first added.
+    let _lock = context.gateway.definitions.lock_home("import").await?;
     let marks = std::mem::take(&mut params.marks);
     let (mut plan, app) = plan(context, params).await?;
     if marks.keys().any(|name| !plan.sources.contains_key(name)) {

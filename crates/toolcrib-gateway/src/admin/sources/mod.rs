@@ -241,19 +241,23 @@ pub struct Add {
 
 pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add) -> Result<One> {
     check_source_name(&name).and(settings.check_storable()).map_err(AdminError::invalid)?;
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    if config.value.spec.sources.contains_key(&name) {
-        return Err(AdminError::exists("a source"));
-    }
-    let blank = SourceSpec::default();
-    let settings = profiles::detected(&blank, settings);
-    let next =
-        settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets).await?;
-    // A source of this name may have been removed by hand.
-    context.gateway.database.forget_pins(&name).await?;
-    config.save(next).await?;
-    edit.apply().await?;
+    context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            if config.value.spec.sources.contains_key(&name) {
+                return Err(AdminError::exists("a source"));
+            }
+            let blank = SourceSpec::default();
+            let settings = profiles::detected(&blank, settings.clone());
+            let next =
+                settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets)
+                    .await?;
+            // A source of this name may have been removed by hand.
+            context.gateway.database.forget_pins(&name).await?;
+            config.save(next).await?;
+            Ok(())
+        })
+        .await?;
     one(context, &name)
 }
 
@@ -274,15 +278,20 @@ pub struct Update {
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let Update { name, patch, secrets, revision } = params;
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let old = spec_of(&config.value, &name)?;
-    let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
-    revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
-    let new = profiles::detected(old, settings::patched(Update::METHOD, &patch, old, &shown)?);
-    let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
-    config.save(next).await?;
-    edit.apply().await?;
+    context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let old = spec_of(&config.value, &name)?;
+            let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
+            revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
+            let new =
+                profiles::detected(old, settings::patched(Update::METHOD, &patch, old, &shown)?);
+            let next =
+                settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
+            config.save(next).await?;
+            Ok(())
+        })
+        .await?;
     one(context, &name)
 }
 
@@ -295,12 +304,15 @@ pub struct Remove {
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
     let logins = context.gateway.setup().stored_logins(|source, _| source == name);
-    let edit = context.gateway.definitions.edit().await?;
-    let mut config = edit.config().await?;
-    let removed = config.value.spec.sources.contains_key(&name);
-    config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
+    let removed = context
+        .edit(async |edit| {
+            let mut config = edit.config().await?;
+            let removed = config.value.spec.sources.contains_key(&name);
+            config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
+            Ok(removed)
+        })
+        .await?;
     context.gateway.database.forget_pins(&name).await?;
-    edit.apply().await?;
     for login in logins {
         crate::login::logout(&context.gateway.definitions, login).await?;
     }

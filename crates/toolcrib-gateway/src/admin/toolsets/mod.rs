@@ -35,7 +35,7 @@ impl TryFrom<String> for Label {
 }
 
 /// A [`ToolsetEntry`] in a request, where an unknown property is a mistake.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Entry {
     pub tool_id: Label,
@@ -105,7 +105,7 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<One> {
 }
 
 /// Creates a toolset. Its name must differ from all others, ignoring case.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Create {
     pub name: Label,
@@ -121,7 +121,7 @@ impl Change for Create {
 }
 
 /// Changes a toolset. Renaming it keeps its grants.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Update {
     pub id: Label,
@@ -131,7 +131,7 @@ pub struct Update {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(inline)]
 pub struct Changes {
@@ -165,7 +165,7 @@ impl Change for Update {
 }
 
 /// Deletes a toolset, and takes it out of every grant.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delete {
     pub id: Label,
@@ -191,7 +191,7 @@ impl Change for Delete {
 }
 
 /// Copies a toolset, built-in or not.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Duplicate {
     pub id: Label,
@@ -216,7 +216,7 @@ impl Change for Duplicate {
 pub struct GetDefault {}
 
 /// Chooses the toolset that new clients get. Existing clients keep theirs.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetDefault {
     /// Without one, it is `builtin-minimal` again.

@@ -13,7 +13,7 @@ use toolcrib_state::toolsets::Toolsets;
 use crate::admin::{Call, Context, Result};
 
 /// The params of a method that changes the store. `policy.impact` applies them to a copy.
-pub(crate) trait Change: Call + DeserializeOwned {
+pub(crate) trait Change: Call + Clone + DeserializeOwned {
     const ORPHANS: Orphans = Orphans::Drop;
 
     fn apply(self, sets: &mut Toolsets) -> Result<Self::Result>;
@@ -29,15 +29,22 @@ pub(crate) enum Orphans {
 }
 
 pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Result> {
-    let edit = context.gateway.definitions.edit().await?;
-    let mut store = edit.toolsets().await?;
-    let before = store.value.clone();
-    let mut after = Toolsets::clone(&before);
-    let outcome = change.apply(&mut after)?;
-    after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
-    with_grants(&edit, GrantRewrite::last(&before, &after, C::ORPHANS), store.save(after.clone()))
+    let outcome = context
+        .edit(async |edit| {
+            let mut store = edit.toolsets().await?;
+            let before = store.value.clone();
+            let mut after = Toolsets::clone(&before);
+            let outcome = change.clone().apply(&mut after)?;
+            after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
+            with_grants(
+                &edit,
+                GrantRewrite::last(&before, &after, C::ORPHANS),
+                store.save(after.clone()),
+            )
+            .await?;
+            Ok(outcome)
+        })
         .await?;
-    edit.apply().await?;
     Ok(outcome)
 }
 

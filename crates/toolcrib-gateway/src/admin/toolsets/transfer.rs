@@ -18,11 +18,11 @@ pub struct ExportAll {}
 
 pub(crate) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
     // From the file, so that a damaged store is an error and not an empty export.
-    Ok(Export::from(&*context.gateway.definitions.edit().await?.toolsets().await?.value))
+    context.edit(async |edit| Ok(Export::from(&*edit.toolsets().await?.value))).await
 }
 
 /// Takes in toolsets, all or none. A set whose id exists replaces that one.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Import {
     /// An export or a `toolsets.json`, as JSON or as its text.
@@ -110,16 +110,18 @@ pub struct Restored {
 }
 
 pub(crate) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
-    let edit = context.gateway.definitions.edit().await?;
-    let backup = edit.toolsets_backup().await?;
-    let before = context.gateway.setup().definitions.toolsets.clone();
-    // Grants of a toolset that the backup lacks are kept, in case it is imported again.
-    let mut after = Arc::unwrap_or_clone(backup.value.clone());
-    let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
-    after.custom.extend(missing.cloned());
-    let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);
-    let set_aside = with_grants(&edit, rewrite, edit.restore_toolsets(backup)).await?;
-    edit.apply().await?;
+    let set_aside = context
+        .edit(async |edit| {
+            let backup = edit.toolsets_backup().await?;
+            let before = context.gateway.setup().definitions.toolsets.clone();
+            // Grants of a toolset that the backup lacks are kept, in case it is imported again.
+            let mut after = Arc::unwrap_or_clone(backup.value.clone());
+            let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
+            after.custom.extend(missing.cloned());
+            let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);
+            with_grants(&edit, rewrite, edit.restore_toolsets(backup)).await
+        })
+        .await?;
     let toolsets = context.gateway.setup().definitions.toolsets.custom.clone();
     Ok(Restored { toolsets, set_aside: set_aside.map(|path| path.display().to_string()) })
 }

@@ -31,30 +31,34 @@ pub(crate) async fn save(
     if id.is_none() && revision.is_some() {
         return Err(Save::invalid("revision", "it needs the `id` of the workflow"));
     }
-    let mut definition = parse(Save::METHOD, definition).await?;
-    let edit = context.gateway.definitions.edit().await?;
-    // Before the secrets are stored, so that a save which is refused changes nothing.
-    if let Some(id) = &id {
-        let old = in_store(context, id, |store, id| Ok(store.get_tool_definition(id)?)).await?;
-        if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
-            return Err(StoreError::Conflict(id.clone()).into());
-        }
-    }
-    secrets::check(&context.gateway.in_force(), id.as_deref(), &definition)?;
-    if definition.has_api_keys() {
-        let kept = edit.secrets().await?.add_api_keys(&definition.take_api_keys()).await?;
-        kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
-    }
-    let replaced = id.clone();
-    let saved = edit.workflows(replaced.as_deref(), move |store| {
-        match id {
-            Some(id) => store.save_tool_definition(&id, definition, revision.as_deref()),
-            None => store.create_tool_definition(definition),
-        }
-        .map_err(AdminError::from)
-    });
-    let id = saved.await?.id().unwrap_or_default();
-    edit.apply().await?;
+    let definition = parse(Save::METHOD, definition).await?;
+    let id = context
+        .edit(async |edit| {
+            let (id, mut definition, revision) = (id.clone(), definition.clone(), revision.clone());
+            // Before the secrets are stored, so that a save which is refused changes nothing.
+            if let Some(id) = &id {
+                let old =
+                    in_store(context, id, |store, id| Ok(store.get_tool_definition(id)?)).await?;
+                if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
+                    return Err(StoreError::Conflict(id.clone()).into());
+                }
+            }
+            secrets::check(&context.gateway.in_force(), id.as_deref(), &definition)?;
+            if definition.has_api_keys() {
+                let kept = edit.secrets().await?.add_api_keys(&definition.take_api_keys()).await?;
+                kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
+            }
+            let replaced = id.clone();
+            let saved = edit.workflows(replaced.as_deref(), move |store| {
+                match id {
+                    Some(id) => store.save_tool_definition(&id, definition, revision.as_deref()),
+                    None => store.create_tool_definition(definition),
+                }
+                .map_err(AdminError::from)
+            });
+            Ok(saved.await?.id().unwrap_or_default())
+        })
+        .await?;
     get(context, Get { id }).await
 }
 
@@ -66,11 +70,14 @@ pub struct Delete {
 }
 
 pub(crate) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
-    let edit = context.gateway.definitions.edit().await?;
-    let deleted = id.clone();
-    let delete =
-        move |store: &Store| store.delete_tool_definition(&deleted).map_err(AdminError::from);
-    let removed = edit.workflows(Some(&id), delete).await?;
-    edit.apply().await?;
+    let removed = context
+        .edit(async |edit| {
+            let deleted = id.clone();
+            let delete = move |store: &Store| {
+                store.delete_tool_definition(&deleted).map_err(AdminError::from)
+            };
+            edit.workflows(Some(&id), delete).await
+        })
+        .await?;
     Ok(Removed { removed })
 }

@@ -94,15 +94,17 @@ pub struct Restore {
 }
 
 pub(crate) async fn restore(context: &Context, params: Restore) -> Result<One> {
-    let id = params.id.clone();
-    let edit = context.gateway.definitions.edit().await?;
-    let old = read_version(context, &id, params.version).await?;
-    secrets::refuse_pasted(&context.gateway.in_force(), &old)?;
-    let restore = move |store: &Store| {
-        let restored = store.restore(&params.id, params.version, params.revision.as_deref());
-        restored.map_err(AdminError::from)
-    };
-    edit.workflows(Some(&id), restore).await?;
-    edit.apply().await?;
+    let Restore { id, version, revision } = params;
+    context
+        .edit(async |edit| {
+            let old = read_version(context, &id, version).await?;
+            secrets::refuse_pasted(&context.gateway.in_force(), &old)?;
+            let (restored, revision) = (id.clone(), revision.clone());
+            let restore = move |store: &Store| {
+                store.restore(&restored, version, revision.as_deref()).map_err(AdminError::from)
+            };
+            edit.workflows(Some(&id), restore).await
+        })
+        .await?;
     get(context, Get { id }).await
 }

@@ -75,6 +75,8 @@ pub(super) struct ControlConnection {
     /// Calls that other nodes have counted against rate limits.
     counts: broadcast::Sender<Count>,
     recorded: Notify,
+    /// When another node last asked for time to repeat an edit, and how much.
+    pause: Mutex<Option<(Instant, Duration)>>,
     /// Triggers the next heartbeat early.
     wake: Notify,
     admin_token: Mutex<Option<TokenHash>>,
@@ -89,6 +91,7 @@ impl Default for ControlConnection {
             notifications: broadcast::Sender::new(MAX_NOTIFICATIONS),
             counts: broadcast::Sender::new(MAX_NOTIFICATIONS),
             recorded: Notify::new(),
+            pause: Mutex::default(),
             wake: Notify::new(),
             admin_token: Mutex::default(),
             task: Mutex::default(),
@@ -99,6 +102,10 @@ impl Default for ControlConnection {
 impl ControlConnection {
     pub(super) fn health(&self) -> Result<(), StoreError> {
         self.outage.borrow().as_ref().map_or(Ok(()), |outage| Err(outage.cause.clone()))
+    }
+
+    pub(super) fn take_pause(&self) -> Option<(Instant, Duration)> {
+        self.pause.lock().take()
     }
 
     pub(super) async fn await_reconnect(&self) -> Result<(), StoreError> {
@@ -263,6 +270,10 @@ impl Postgres {
             (Some("requested"), Some(id)) => Notification::ApprovalRequested(id.to_owned()),
             (Some("changed"), Some(id)) => Notification::ApprovalChanged(id.to_owned()),
             (Some("recorded"), _) => Notification::Recorded,
+            (Some("overtaken"), Some(ms)) => {
+                let asked = ms.parse().ok().map(Duration::from_millis);
+                return *self.control.pause.lock() = asked.map(|asked| (Instant::now(), asked));
+            }
             (Some("counted"), Some(count)) => {
                 return drop(
                     serde_json::from_str(count).map(|count| self.control.counts.send(count)),

@@ -6,9 +6,9 @@ use toolcrib_engine::{StoreError, TokenHash, now_ms};
 use toolcrib_json::Json;
 
 use super::Postgres;
-use super::session::{Params, at, json_at, storable, unreadable, variant_at};
-use crate::database::{SessionStore, TokenStore, variant_name};
-use crate::tokens::{Role, StoredSession, StoredToken};
+use super::session::{Params, at, json_at, unreadable, variant_at};
+use crate::database::{SessionStore, TokenStore};
+use crate::tokens::{StoredSession, StoredToken};
 
 #[async_trait]
 impl TokenStore for Postgres {
@@ -26,21 +26,6 @@ impl TokenStore for Postgres {
         };
         let rows = self.session().await?.query(select, &[]).await?;
         rows.iter().map(token).collect()
-    }
-
-    async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
-        let StoredToken { role, name, hash, scopes, created_at_ms } = token;
-        let put = "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5) ON CONFLICT (role, name) \
-                   DO UPDATE SET hash = $3, scopes = $4, created_at_ms = $5";
-        let (hash, scopes) = (hash.0.as_slice(), Json::of(&scopes).to_string());
-        let row: Params<'_> = &[&variant_name(&role), &name, &hash, &scopes, &created_at_ms];
-        self.session().await?.execute(put, row).await.map(drop)
-    }
-
-    async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
-        let delete = "DELETE FROM tokens WHERE role = $1 AND name = $2";
-        let key: Params<'_> = &[&variant_name(&role), &storable(name)];
-        Ok(self.session().await?.execute(delete, key).await? > 0)
     }
 
     async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {

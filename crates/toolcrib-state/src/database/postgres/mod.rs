@@ -7,6 +7,7 @@ mod control;
 mod counters;
 mod credentials;
 mod documents;
+mod edits;
 mod pins;
 mod retention;
 mod schema;
@@ -23,8 +24,8 @@ use self::address::Address;
 use self::audit_writer::Batches;
 use self::control::ControlConnection;
 pub use self::control::{Heartbeat, Notification};
-pub(crate) use self::documents::AdvisoryLock;
-use self::session::{ConnectionPool, Session, lock_key, settings};
+pub(crate) use self::edits::Changes;
+use self::session::{ConnectionPool, Session, lock_key};
 use super::Backend;
 use super::cipher::Cipher;
 use crate::config::AuditSpec;
@@ -36,10 +37,8 @@ const MAX_CONNECTIONS_PER_CALLER: usize = 4;
 const MAX_SEARCH_CONNECTIONS: usize = 2;
 const MAX_LOCK_CONNECTIONS: usize = 8;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a lock is waited for, and how long the holder of a named lock may be idle.
+/// How long a lock is waited for, and how long its holder may be idle.
 const LOCK_TIMEOUT: Duration = Duration::from_mins(1);
-/// A node that is cut off in the middle of an edit holds up a revocation elsewhere for this long.
-const EDIT_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Postgres {
     address: Address,
@@ -84,31 +83,14 @@ impl Postgres {
         self.address.name()
     }
 
-    /// Takes the lock `name`, which excludes every other task, process and node.
-    pub(crate) async fn lock(&self, name: &str) -> Result<AdvisoryLock, StoreError> {
-        self.acquire(&self.lock_pool, &format!("named {name}"), LOCK_TIMEOUT).await
-    }
-
-    /// Keeps the other nodes from changing the definitions. It uses the main pool, because the
-    /// holders of named locks may fill theirs while they wait for this lock.
-    pub(crate) async fn lock_for_edit(&self) -> Result<AdvisoryLock, StoreError> {
-        self.acquire(&self.main_pool, "edit", EDIT_IDLE_TIMEOUT).await
-    }
-
-    async fn acquire(
-        &self,
-        pool: &ConnectionPool,
-        name: &str,
-        idle_timeout: Duration,
-    ) -> Result<AdvisoryLock, StoreError> {
-        let mut session = self.session_from(pool, LOCK_TIMEOUT).await?;
-        let (key, usual) = (lock_key(name), settings(self.node));
-        let idle_ms = idle_timeout.as_millis();
-        let lock =
-            format!("SELECT pg_advisory_lock({key}); {usual} SET idle_session_timeout = {idle_ms}");
+    /// Takes the lock `name`, which excludes every other task, process and node. It is held until
+    /// the session is dropped or its connection ends.
+    pub(crate) async fn lock(&self, name: &str) -> Result<Session, StoreError> {
+        let mut session = self.session_from(&self.lock_pool, LOCK_TIMEOUT).await?;
+        let (key, idle_ms) = (lock_key(&format!("named {name}")), LOCK_TIMEOUT.as_millis());
+        let lock = format!("SELECT pg_advisory_lock({key}); SET idle_session_timeout = {idle_ms}");
         self.control.while_up(session.alter(&lock)).await?;
-        session.reset_timeout();
-        Ok(AdvisoryLock(Box::new(session.into())))
+        Ok(session)
     }
 
     pub(super) async fn session(&self) -> Result<Session, StoreError> {

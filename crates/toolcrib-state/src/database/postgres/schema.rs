@@ -3,10 +3,10 @@
 
 use toolcrib_engine::{Problem, StoreError};
 
-use super::Postgres;
 use super::address::connection_hint;
 use super::session::{Session, at, unreadable};
 use super::transfer::COPY_TIMEOUT;
+use super::{Changes, Postgres};
 use crate::database::Transfer;
 use crate::database::documents::Documents;
 use crate::tokens::SECRET_KEY_VARIABLE;
@@ -54,8 +54,10 @@ impl Postgres {
         migrate(&mut session, 0).await?;
         let first = "INSERT INTO store (version, key_check) VALUES ($1, $2)";
         session.execute(first, &[&VERSION, &self.cipher.encrypt(KEY_CHECK, &[])?]).await?;
-        self.put_documents(&mut session, documents.iter().map(|(name, body)| (name, Some(body))))
-            .await?;
+        let mut changes = Changes::since(0);
+        let files = documents.iter().map(|(name, body)| (name.clone(), Some(body.clone())));
+        changes.documents.extend(files);
+        self.write_changes(&mut session, &changes).await?;
         if let Some(state) = state {
             self.import(&mut session, &state).await?;
         }

@@ -180,10 +180,6 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn reset_timeout(&mut self) {
-        self.time_limit = STATEMENT_TIMEOUT;
-    }
-
     async fn run(&mut self, sql: &str) -> Result<(), StoreError> {
         let client = self.client.as_ref().ok_or_else(timed_out)?;
         run_statement(client.batch_execute(sql), self.time_limit, &mut self.is_busy).await

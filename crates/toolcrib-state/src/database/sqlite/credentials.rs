@@ -9,6 +9,19 @@ use super::{Sqlite, json_at, variant_at, variant_name};
 use crate::database::{SessionStore, TokenStore};
 use crate::tokens::{Role, StoredSession, StoredToken};
 
+impl Sqlite {
+    pub(crate) async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
+        let StoredToken { role, name, hash, scopes, created_at_ms } = token;
+        let row = (variant_name(&role), name, hash.0, Json::of(&scopes).to_string(), created_at_ms);
+        self.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)", row).await.map(drop)
+    }
+
+    pub(crate) async fn delete_token(&self, role: Role, name: &str) -> Result<(), StoreError> {
+        let key = [variant_name(&role), name.to_owned()];
+        self.execute("DELETE FROM tokens WHERE role = ? AND name = ?", key).await.map(drop)
+    }
+}
+
 #[async_trait]
 impl TokenStore for Sqlite {
     async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError> {
@@ -23,17 +36,6 @@ impl TokenStore for Sqlite {
             })
         };
         self.select(select, (), token).await
-    }
-
-    async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
-        let StoredToken { role, name, hash, scopes, created_at_ms } = token;
-        let row = (variant_name(&role), name, hash.0, Json::of(&scopes).to_string(), created_at_ms);
-        self.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)", row).await.map(drop)
-    }
-
-    async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
-        let key = [variant_name(&role), name.to_owned()];
-        Ok(self.execute("DELETE FROM tokens WHERE role = ? AND name = ?", key).await? > 0)
     }
 
     async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError> {

@@ -1,15 +1,11 @@
 //! How long a node waits for PostgreSQL and for other nodes, and how many connections it opens.
 
 use futures_util::future::join_all;
-use rustix::process::Signal;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
-/// An edit waits for it too, since that is recorded before it begins.
 const LOCK_TABLES: &str = "BEGIN; LOCK TABLE toolcrib.approvals, toolcrib.audit";
-const WAITING: &str = "SELECT count(*) FROM pg_locks WHERE NOT granted";
 
 async fn founded() -> (Postgres, Gateway) {
     let postgres = Postgres::start().await;
@@ -21,27 +17,15 @@ fn search() -> Value {
     json!({"sinceMs": 0, "bucketMs": 1, "buckets": 1})
 }
 
-/// Nodes of different versions must agree on its key.
-fn lock_edits() -> String {
-    let digest = hex::encode(Sha256::digest("toolcrib\0edit"));
-    format!("SELECT pg_advisory_lock(x'{digest:.15}'::bigint);")
-}
-
 #[tokio::test]
-async fn postgresql_has_7_seconds_for_a_statement_30_for_a_search_and_60_for_a_lock() {
+async fn postgresql_has_7_seconds_for_a_statement_and_30_for_a_search() {
     let (postgres, node) = founded().await;
-    let other = postgres.holding(&lock_edits()).await;
-    let reading = async {
-        eventually("the edit to queue", async || postgres.sql(WAITING).await == ["1"]).await;
-        other.batch_execute(LOCK_TABLES).await.unwrap();
-        tokio::join!(
-            after(7, node.rpc_error("approval.list", json!({}))),
-            after(30, node.rpc_error("audit.series", search()))
-        )
-    };
-    let editing = after(60, node.rpc_error("client.add", json!({"name": "ann"})));
-    let (edit, (list, series)) = tokio::join!(editing, reading);
-    for refusal in [edit, list, series] {
+    let _other = postgres.holding(LOCK_TABLES).await;
+    let (list, series) = tokio::join!(
+        after(7, node.rpc_error("approval.list", json!({}))),
+        after(30, node.rpc_error("audit.series", search()))
+    );
+    for refusal in [list, series] {
         assert_contains(refusal, "statement timeout");
     }
 }
@@ -81,27 +65,10 @@ async fn a_node_is_dead_after_30_seconds_of_silence_or_5_without_a_connection() 
 }
 
 #[tokio::test]
-async fn a_node_that_freezes_in_an_edit_holds_up_the_others_for_10_seconds() {
-    let (postgres, frozen) = founded().await;
-    let other = Postgres::node_at(&postgres.url()).await;
-    let ahead = postgres.holding(&lock_edits()).await;
-    let overtaking = async {
-        eventually("the edit to queue", async || postgres.sql(WAITING).await == ["1"]).await;
-        frozen.signal(Signal::STOP);
-        drop(ahead);
-        after(10, other.rpc("client.add", json!({"name": "ben"}))).await;
-        frozen.signal(Signal::CONT);
-    };
-    tokio::join!(frozen.rpc_error("client.add", json!({"name": "ann"})), overtaking);
-    let clients = each(&other.rpc("client.list", json!({})).await["clients"], "name");
-    assert!(clients.contains(&"ben".to_owned()) && !clients.contains(&"ann".to_owned()));
-}
-
-#[tokio::test]
-async fn a_node_opens_at_most_19_connections() {
+async fn a_node_opens_at_most_11_connections_besides_those_for_logins() {
     let (postgres, node) = founded().await;
     let second = node.operator("olga", &["operator.read", "operator.approvals"]).await;
-    let other = postgres.holding(&lock_edits()).await;
+    let other = postgres.holding(LOCK_TABLES).await;
     let has_at_least = async |count: u32, what: &str| {
         postgres.sql(&format!("SELECT count(*) FROM {what}")).await[0].parse::<u32>().unwrap()
             >= count
@@ -109,26 +76,18 @@ async fn a_node_opens_at_most_19_connections() {
     let nodes_own = "pg_stat_activity WHERE backend_type = 'client backend' AND query <> '' \
                      AND query NOT LIKE '%count(*) FROM pg_%' AND query NOT LIKE '%LOCK TABLE tool%'";
 
-    // Each kind of work is asked for once more than its pool has connections.
-    let logouts = (0..9).map(|n| node.rpc("source.logout", json!({"name": format!("s{n}")})));
-    let reading = async {
-        let locks = "pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'";
-        eventually("the locks", async || has_at_least(10, locks).await).await;
-        other.batch_execute(LOCK_TABLES).await.unwrap();
-        // One operator gets only 4 of the main pool's.
-        let lists = [node.admin_token(), second].map(|token| vec![token; 5]).concat();
-        let lists =
-            join_all(lists.iter().map(|token| node.rpc_as(token, "approval.list", json!({}))));
-        let searches = join_all((0..3).map(|_| node.rpc("audit.series", search())));
-        tokio::join!(lists, searches, async {
-            eventually("every connection", async || has_at_least(19, nodes_own).await).await;
-            assert!(!has_at_least(20, nodes_own).await);
-            other.batch_execute("ROLLBACK; SELECT pg_advisory_unlock_all()").await.unwrap();
-        })
-    };
-    tokio::join!(join_all(logouts), reading);
+    // Each kind of work is asked for more often than its pool has connections.
+    // One operator gets only 4 of the main pool's.
+    let lists = [node.admin_token(), second].map(|token| vec![token; 5]).concat();
+    let lists = join_all(lists.iter().map(|token| node.rpc_as(token, "approval.list", json!({}))));
+    let searches = join_all((0..3).map(|_| node.rpc("audit.series", search())));
+    tokio::join!(lists, searches, async {
+        eventually("every connection", async || has_at_least(11, nodes_own).await).await;
+        assert!(!has_at_least(12, nodes_own).await);
+        other.batch_execute("ROLLBACK").await.unwrap();
+    });
     // A pool closes none that is sound, so these are all that were ever opened.
     drop(other);
-    eventually("the test's own to close", async || !has_at_least(20, nodes_own).await).await;
-    assert!(has_at_least(19, nodes_own).await);
+    eventually("the test's own to close", async || !has_at_least(12, nodes_own).await).await;
+    assert!(has_at_least(11, nodes_own).await);
 }

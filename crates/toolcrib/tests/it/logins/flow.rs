@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::hosted::{Hosted, TOKEN};
 use super::{begin, config, log_in, logged_in, source, visit, whoami};
-use crate::support::{Era, Gateway, Sandbox, assert_contains, assert_lacks};
+use crate::support::{Era, Gateway, Sandbox, assert_contains, assert_lacks, eventually};
 
 #[tokio::test]
 async fn a_source_says_how_to_log_in_and_the_command_does_it_through_the_gateway() {
@@ -268,4 +268,24 @@ async fn a_login_that_cannot_be_read_is_kept_until_it_is_logged_out() {
     assert_eq!(sandbox.read(".toolcrib/secrets.toml"), secrets);
     sandbox.run("source logout up").await.success();
     assert_contains(sandbox.run("check").await.failure().stderr, "it needs a login");
+}
+
+#[tokio::test]
+async fn a_code_is_redeemed_once_and_its_tokens_undo_no_logout() {
+    let hosted = Hosted::new().await;
+    let gateway = Gateway::with(config(&hosted, "")).await;
+    let back = begin(&gateway, &hosted, json!({})).await;
+    hosted.with(|it| it.awaited_calls = usize::MAX);
+    let ((_, page), ()) = tokio::join!(visit(&back), async {
+        eventually("the code", async || hosted.with(|it| it.token_arrivals == 1)).await;
+        let again =
+            gateway.rpc_error("source.finishLogin", json!({"name": "up", "callback": back}));
+        assert_contains(again.await, "no login is waiting");
+        gateway.rpc("source.logout", json!({"name": "up"})).await;
+        hosted.with(|it| it.awaited_calls = 0);
+    });
+    assert_contains(page, "ended or replaced meanwhile");
+    assert_eq!(hosted.grants(), ["authorization_code"]);
+    assert!(hosted.with(|it| it.refresh_tokens.is_empty()));
+    assert_eq!(source(&gateway).await["logins"][0]["state"], "needed");
 }

@@ -35,6 +35,8 @@ pub(super) struct State {
 
     /// The query of the last authorization request.
     pub asked: Form,
+    /// Counts the token requests, answered or not.
+    pub token_arrivals: usize,
     pub token_requests: Vec<Form>,
     /// The token of each `tools/call`, refused or not.
     pub calls: Vec<String>,
@@ -95,6 +97,7 @@ async fn respond(state: Arc<watch::Sender<State>>, request: Request<Bytes>) -> R
     let header = |name| request.headers().get(name).map(|it| it.to_str().unwrap().to_owned());
     let (url, path) = (format!("http://{}", header("host").unwrap()), request.uri().path());
     if path == "/token" {
+        change(&state, |it| it.token_arrivals += 1);
         drop(state.subscribe().wait_for(|it| it.calls.len() >= it.awaited_calls).await);
     }
     change(&state, |state| {

@@ -8,6 +8,8 @@ mod editing;
 #[cfg(feature = "postgres-tests")]
 mod outages;
 #[cfg(feature = "postgres-tests")]
+mod overtaking;
+#[cfg(feature = "postgres-tests")]
 mod side_by_side;
 #[cfg(feature = "postgres-tests")]
 mod starting;

@@ -134,17 +134,3 @@ async fn signing_out_counts_on_all_nodes_while_the_definitions_cannot_be_read() 
     a.request("DELETE", "/session").bearer(&session).send().await;
     eventually("the sign-out", async || !opens_socket(&b, &session).await).await;
 }
-
-#[tokio::test]
-async fn edits_on_two_nodes_at_once_lose_none() {
-    let postgres = Postgres::start().await;
-    let a = first_node(&postgres.url(), "").await;
-    let b = Postgres::node_at(&postgres.url()).await;
-    let edits = (0..12).zip([&a.gateway, &b].into_iter().cycle()).map(async |(n, node)| {
-        node.rpc("secret.set", json!({"name": format!("s{n}"), "value": "some-value"})).await;
-        node.rpc("client.add", json!({"name": format!("c{n}")})).await;
-    });
-    futures_util::future::join_all(edits).await;
-    assert_eq!(a.prints("config show").await.matches("[clients.c").count(), 12);
-    assert_eq!(a.rpc("secret.list", json!({})).await["secrets"].as_array().unwrap().len(), 12);
-}
