@@ -8,5 +8,6 @@ mod commands;
 pub mod fuzz;
 mod logging;
 mod platform;
+mod runtime;
 
 pub use commands::main;

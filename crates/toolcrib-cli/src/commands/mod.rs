@@ -32,10 +32,8 @@ mod workflows;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tokio::runtime::Builder;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::import::App;
 use toolcrib_gateway::runtime::workflows::WORKER_ARGUMENT;
@@ -43,7 +41,7 @@ use toolcrib_state::home::Home;
 use tracing::Level;
 
 use self::admin::Admin;
-use crate::{logging, platform};
+use crate::{logging, platform, runtime};
 
 /// The code with which shells report Ctrl-C.
 const INTERRUPTED: u8 = 130;
@@ -156,23 +154,20 @@ pub fn main() -> ExitCode {
         return toolcrib_workflow::worker_main();
     }
     let cli = Cli::parse();
-    let (format, level, mut runtime) = if let Command::Serve(args) = &cli.command {
-        crate::platform::tune_allocator(args.threads);
-        let mut runtime = Builder::new_multi_thread();
-        runtime.worker_threads(args.threads.into());
-        (args.log_format, Level::INFO, runtime)
-    } else {
-        (logging::Format::Text, Level::ERROR, Builder::new_current_thread())
+    let (format, level, threads) = match &cli.command {
+        Command::Serve(args) => (args.log_format, Level::INFO, Some(args.threads)),
+        _ => (logging::Format::Text, Level::ERROR, None),
     };
     logging::start(format, level);
 
-    let runtime = runtime.enable_all().build().map_err(|error| Problem::new(error.to_string()));
-    let outcome = runtime.and_then(|runtime| {
-        let outcome = runtime.block_on(Box::pin(run(cli)));
-        // A read of standard input cannot be interrupted, and must not keep the process alive.
-        runtime.shutdown_timeout(Duration::from_millis(200));
-        outcome
-    });
+    let command = Box::pin(run(cli));
+    let outcome = if let Some(threads) = threads {
+        platform::tune_allocator(threads);
+        runtime::run_with_workers(threads, command)
+    } else {
+        runtime::run(command)
+    };
+    let outcome = outcome.unwrap_or_else(|error| Err(Problem::new(error.to_string())));
     outcome.unwrap_or_else(|problem| {
         match format {
             logging::Format::Text => output::report(&problem),
