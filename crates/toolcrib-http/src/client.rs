@@ -51,12 +51,14 @@ impl Origin {
     ) -> Self {
         // HTTP/2 takes the host from the URL, and servers reject a header that differs.
         let offers_http2 = !headers.contains_key(HOST);
+        // Without TLS there is no HTTP/2, and hyper need not write the header anew for each request.
+        if let Some(host) = plain_host(&url) {
+            headers.entry(HOST).or_insert(host);
+        }
         let route = Route::new(url, pinned, proxies, offers_http2);
         if let Some(credentials) = route.proxy_authorization() {
             headers.insert(PROXY_AUTHORIZATION, credentials.clone());
         }
-        // Each request starts from a clone, which keeps this room.
-        headers.reserve(EXTRA_HEADERS);
         Self { pool: Pool::new(route), headers }
     }
 }
@@ -130,7 +132,7 @@ impl Client {
         loop {
             let upgraded = self.upgraded.as_deref().filter(|_| url.scheme() != self.url.scheme());
             let Origin { pool, headers } = upgraded.unwrap_or(&self.origin);
-            let request = || self.request(method, &url, headers.clone(), &add_headers, body);
+            let request = || self.request(method, &url, headers, &add_headers, body);
             let response = pool.send(request).await?;
             if self.is_shared {
                 self.cookies.renew(&url, response.headers());
@@ -161,10 +163,14 @@ impl Client {
         &self,
         method: &Method,
         url: &Uri,
-        mut headers: HeaderMap,
+        own: &HeaderMap,
         add_headers: impl Fn(&mut HeaderMap),
         body: &Bytes,
     ) -> Request<Full<Bytes>> {
+        let mut headers = HeaderMap::with_capacity(own.len() + EXTRA_HEADERS);
+        for (name, value) in own {
+            headers.append(name, value.clone());
+        }
         add_headers(&mut headers);
         self.cookies.add_to(url, &mut headers);
         // hyper leaves it out, and some servers then answer 411.
@@ -177,6 +183,12 @@ impl Client {
         *request.headers_mut() = headers;
         request
     }
+}
+
+/// The `Host` header for an `http` URL.
+fn plain_host(url: &Uri) -> Option<HeaderValue> {
+    let authority = url.authority().filter(|_| url.scheme_str() == Some("http"))?.as_str();
+    authority.strip_suffix(":80").unwrap_or(authority).parse().ok()
 }
 
 /// HTTP/2 and forward proxies would put the credentials on the wire as part of the URL.

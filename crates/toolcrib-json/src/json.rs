@@ -135,7 +135,7 @@ impl Json {
     }
 
     pub fn object(&self) -> Option<Object> {
-        let name = |token| Name::from_raw(self.text.slice_ref(inside_quotes(token)));
+        let name = |token| Name::from_raw(inside_quotes(token));
         let members = self.members()?.map(|(token, value)| (name(token), self.slice(value)));
         Some(Object { members: members.collect() })
     }

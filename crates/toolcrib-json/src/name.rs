@@ -2,20 +2,20 @@
 
 use std::borrow::Cow;
 
-use bytestring::ByteString;
+use compact_str::CompactString;
 
 use crate::tokens::{inside_quotes, is_plain, quote, unquote};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
-    /// What stands between its quotes.
-    raw: ByteString,
+    /// What stands between its quotes. Copying a short one costs less than sharing its buffer.
+    raw: CompactString,
     is_plain: bool,
 }
 
 impl Name {
-    pub(crate) fn from_raw(raw: ByteString) -> Self {
-        Self { is_plain: is_plain(&raw), raw }
+    pub(crate) fn from_raw(raw: &str) -> Self {
+        Self { raw: raw.into(), is_plain: is_plain(raw) }
     }
 
     /// A plain name that is `'static` allocates nothing.
@@ -23,7 +23,7 @@ impl Name {
         let is_plain = is_plain(&text);
         let raw = match text {
             text if !is_plain => inside_quotes(&quote(&text)).into(),
-            Cow::Borrowed(text) => ByteString::from_static(text),
+            Cow::Borrowed(text) => CompactString::const_new(text),
             Cow::Owned(text) => text.into(),
         };
         Self { raw, is_plain }

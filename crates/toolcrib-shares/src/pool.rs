@@ -1,9 +1,10 @@
 //! A semaphore that is fair among callers.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -91,6 +92,9 @@ impl Pool {
     fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.0.lock();
         change(&mut state);
+        if state.waiting.is_empty() {
+            return;
+        }
         let served: Vec<_> = std::iter::from_fn(|| state.serve_next()).collect();
         // A permit that nobody receives locks the pool as it is dropped.
         drop(state);
@@ -123,7 +127,10 @@ impl State {
         if returned == taken {
             return;
         }
-        let held = self.held.entry(caller.clone()).or_default();
+        let held = match self.held.get_mut(caller) {
+            Some(held) => held,
+            None => self.held.entry(caller.clone()).or_default(),
+        };
         let (before, after) = (*held, *held + taken - returned);
         *held = after;
         self.used = self.used + after.min(self.share) - before.min(self.share);
