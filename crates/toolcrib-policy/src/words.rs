@@ -22,10 +22,15 @@ pub fn long_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn first_start(text: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    while let Some(rest) = text.get(at..) {
+    // The length of the run with which the window before has ended.
+    let mut carried = 0;
+    for (index, window) in text.chunks(WINDOW).enumerate() {
+        let (at, bits) = (index * WINDOW, word_bits(window));
+        if carried + bits.trailing_ones() as usize >= MIN_WORD {
+            return Some(at - carried);
+        }
         // Each step leaves the bits at which a longer run starts: 2, 4, 8, 16 and then all.
-        let mut starts = word_bits(rest);
+        let mut starts = bits;
         starts &= starts >> 1;
         starts &= starts >> 2;
         starts &= starts >> 4;
@@ -34,8 +39,7 @@ fn first_start(text: &[u8]) -> Option<usize> {
         if starts != 0 {
             return Some(at + starts.trailing_zeros() as usize);
         }
-        // Windows overlap, so that the start of any long word lies whole in one of them.
-        at += WINDOW - MIN_WORD + 1;
+        carried = bits.leading_ones() as usize;
     }
     None
 }

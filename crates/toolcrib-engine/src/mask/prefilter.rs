@@ -8,6 +8,9 @@ use regex_automata::util::prefilter::Prefilter;
 const SAMPLE_BYTES: usize = 4;
 /// A shorter literal would make the stride too small, so it is searched for at every offset.
 const MIN_SAMPLED_BYTES: usize = 10;
+/// A secret has some 200 samples, and text that passes the first hash costs a mispredicted branch.
+const HASH_BITS: u32 = 19;
+const FILTER_WORDS: usize = (1 << HASH_BITS) / 64;
 
 /// A set of literals. Any text that holds a secret contains at least one of them.
 ///
@@ -19,7 +22,7 @@ pub(super) struct LiteralFilter {
     long: Vec<String>,
     stride: usize,
     /// A Bloom filter of `samples`. With one hash, some common word would often pass by chance.
-    filter: Box<[u64; 2048]>,
+    filter: Box<[u64; FILTER_WORDS]>,
     /// Sorted: a sample, the index of its literal in `long`, and its offset there.
     samples: Vec<(u32, usize, usize)>,
 }
@@ -36,7 +39,8 @@ impl LiteralFilter {
             samples.extend(windows.map(|(at, bytes)| (u32::from_le_bytes(*bytes), index, at)));
         }
         samples.sort_unstable();
-        let mut filter = Box::new([0; 2048]);
+        #[expect(clippy::large_stack_arrays, reason = "a known length spares each lookup a check")]
+        let mut filter = Box::new([0; FILTER_WORDS]);
         for (word, bit) in samples.iter().flat_map(|&(sample, ..)| slots(sample)) {
             filter.get_mut(word).into_iter().for_each(|word| *word |= bit);
         }
@@ -76,7 +80,7 @@ impl LiteralFilter {
 /// The words of the filter that `sample` falls in, and its bit in each. Multiplicative hashing.
 fn slots(sample: u32) -> impl Iterator<Item = (usize, u64)> {
     [0x9e37_79b9, 0x85eb_ca6b].into_iter().map(move |factor| {
-        let hash = sample.wrapping_mul(factor) >> 15;
+        let hash = sample.wrapping_mul(factor) >> (u32::BITS - HASH_BITS);
         ((hash >> 6) as usize, 1 << (hash & 63))
     })
 }
