@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{ANONYMOUS, ClientAccess, Mask, Snapshot};
+use toolcrib_engine::{ANONYMOUS, Approval, ClientAccess, Mask, Snapshot, now_ms};
 use toolcrib_json::Json;
 use toolcrib_state::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use toolcrib_state::definitions::{Edit, Loaded};
@@ -118,6 +118,7 @@ pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     let Add { name, settings } = params;
     let token = context
         .edit(async |edit| {
+            let began_ms = now_ms();
             let mut config = edit.config().await?;
             check_new(&config.value, &name)?;
             let mut settings = settings.clone();
@@ -127,7 +128,7 @@ pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
             let next =
                 changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
             // A client of this name may have been removed by hand.
-            forget(context, &edit, &name).await?;
+            forget(context, &edit, &name, began_ms).await?;
             let token = if settings.wants_issued_token(&name) {
                 Some(operators::issue(&edit, Role::Client, &name, Vec::new()).await?)
             } else {
@@ -252,7 +253,7 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
         .edit(async |edit| {
             let mut config = edit.config().await?;
             let removed = config.value.spec.clients.contains_key(&name);
-            forget(context, &edit, &name).await?;
+            forget(context, &edit, &name, i64::MAX).await?;
             let next = config.preview(|editor| {
                 editor.remove_entry("clients", &name);
                 for (source, old) in &config.value.spec.sources {
@@ -302,13 +303,16 @@ fn references(client: &ClientSpec) -> impl Iterator<Item = &String> {
     client.granted().iter().chain(client.allowlist.iter().chain(&client.denylist).flatten())
 }
 
-async fn forget(context: &Context, edit: &Edit<'_>, name: &str) -> Result<()> {
-    let gateway = &context.gateway;
+/// Withdraws only the approvals from before `until_ms`. If this edit is overtaken, later ones may
+/// belong to a client that another node has added.
+async fn forget(context: &Context, edit: &Edit<'_>, name: &str, until_ms: i64) -> Result<()> {
     edit.delete_token(Role::Client, name).await?;
-    let reason = || "the client was removed".to_owned();
-    let approvals = gateway.gate.approvals();
-    approvals.withdraw(|approval| (approval.record.client == name).then(reason)).await?;
-    Ok(gateway.database.forget_answers_for(name).await?)
+    let reason = |Approval { record, .. }: &Approval| {
+        let is_own = record.client == name && record.time_ms <= until_ms;
+        is_own.then(|| "the client was removed".to_owned())
+    };
+    context.gateway.gate.approvals().withdraw(reason).await?;
+    Ok(edit.forget_answers(name).await?)
 }
 
 pub(super) fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientSpec> {

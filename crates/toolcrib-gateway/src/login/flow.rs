@@ -17,6 +17,8 @@ use crate::auth::oauth::{Callback, CallbackError};
 /// Where a browser comes back to.
 pub const CALLBACK_PATH: &str = "/sources/callback";
 pub const ATTEMPT_TTL: Duration = Duration::from_mins(10);
+/// How long a login shows as pending if the node that redeems its code dies.
+const CLAIM_TTL_MS: i64 = 30_000;
 
 pub(crate) struct LoginRequest {
     pub operator: Operator,
@@ -137,9 +139,11 @@ impl Login {
         callback: &Callback,
     ) -> Result<(), Problem> {
         // A code that is redeemed twice can end its grant, so only one answer gets the attempt.
+        let expires_at_ms = now_ms() + CLAIM_TTL_MS;
         let claim = |stored: &mut StoredLogin| {
             let attempt = stored.attempt_for(callback)?.clone();
-            stored.attempt = Some(Attempt { state_digest: String::new(), ..attempt });
+            stored.attempt =
+                Some(Attempt { state_digest: String::new(), expires_at_ms, ..attempt });
             stored.attempt.clone()
         };
         let attempt = self.change(definitions, claim).await?;

@@ -130,9 +130,7 @@ impl Login {
     /// Revokes `grant` if a logout has overtaken it. After a newer login it does not, since some
     /// providers would end that too.
     async fn discard(&self, definitions: &LiveDefinitions, grant: &Grant) -> Result<(), Problem> {
-        let is_logged_out =
-            |stored: &mut StoredLogin| stored.grant.is_none() && stored.attempt.is_none();
-        if self.change(definitions, is_logged_out).await? {
+        if self.change(definitions, |stored| stored.grant.is_none()).await? {
             grant.terms.revoke(&self.settings, &grant.tokens).await;
         }
         Ok(())

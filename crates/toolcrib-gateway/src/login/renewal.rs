@@ -1,5 +1,6 @@
 //! Supplies a connection with its login's token, and renews the token once for all waiters. Calls
-//! wait on a mutex here, and other processes and nodes wait on the login's lock.
+//! wait on a mutex here, and other processes wait on the login's lock. So do other nodes, for a
+//! refresh token.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};

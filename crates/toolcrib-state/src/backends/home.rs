@@ -86,4 +86,12 @@ impl Transaction for HomeTransaction {
     async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem> {
         Ok(self.database.delete_token(role, name).await?)
     }
+
+    async fn forget_pins(&self, source: &str) -> Result<(), Problem> {
+        Ok(self.database.forget_pins(source).await?)
+    }
+
+    async fn forget_answers(&self, client: &str) -> Result<(), Problem> {
+        Ok(self.database.forget_answers(client).await?)
+    }
 }

@@ -160,6 +160,16 @@ impl Transaction for SharedTransaction {
         Ok(())
     }
 
+    async fn forget_pins(&self, source: &str) -> Result<(), Problem> {
+        self.changes.lock().forgotten_sources.push(source.to_owned());
+        Ok(())
+    }
+
+    async fn forget_answers(&self, client: &str) -> Result<(), Problem> {
+        self.changes.lock().forgotten_clients.push(client.to_owned());
+        Ok(())
+    }
+
     async fn commit(&self) -> Result<bool, Problem> {
         let changes = self.changes.lock().clone();
         Ok(self.database.commit_edit(&changes).await?)

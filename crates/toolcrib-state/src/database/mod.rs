@@ -31,9 +31,6 @@ pub type Database = Arc<dyn Backend>;
 pub trait Backend:
     Store + ApprovalStore + AuditStore + SessionStore + TokenStore + PinStore + TaskStore
 {
-    /// Forgets a source's pinned definitions and its last list.
-    async fn forget_pins(&self, source: &str) -> Result<(), StoreError>;
-
     /// Keeps the database within its age and size, in steps short enough not to hold up a call.
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError>;
 

@@ -40,7 +40,7 @@ impl LiveDefinitions {
     /// Makes `change`, and puts what is then stored in force for the very next call.
     ///
     /// If another node's change comes first, `change` runs again. So whatever it does other than
-    /// through its [`Edit`] must be safe to repeat.
+    /// through its [`Edit`] must be safe to repeat, and to do in vain.
     pub async fn edit<'a, T, E, F>(&'a self, change: impl Fn(Edit<'a>) -> F) -> Result<T, E>
     where
         E: From<Problem>,
@@ -53,7 +53,11 @@ impl LiveDefinitions {
             let transaction = self.stores.definitions.begin(config, settled_by).await?;
             self.catch_up().await?;
             let edit = Edit { definitions: self, transaction: transaction.clone() };
-            let outcome = change(edit).await?;
+            let outcome = match change(edit).await {
+                Ok(outcome) => outcome,
+                // The caller may go on to look at what it was refused for.
+                Err(refusal) => return self.catch_up().await.map_err(E::from).and(Err(refusal)),
+            };
             if !transaction.commit().await? {
                 return Ok(None);
             }
@@ -169,6 +173,16 @@ impl Edit<'_> {
 
     pub async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem> {
         self.transaction.delete_token(role, name).await
+    }
+
+    /// See [`Transaction::forget_pins`].
+    pub async fn forget_pins(&self, source: &str) -> Result<(), Problem> {
+        self.transaction.forget_pins(source).await
+    }
+
+    /// See [`Transaction::forget_answers`].
+    pub async fn forget_answers(&self, client: &str) -> Result<(), Problem> {
+        self.transaction.forget_answers(client).await
     }
 
     fn toolset_store(&self) -> Result<Document, Problem> {

@@ -78,6 +78,13 @@ pub trait Transaction: Send + Sync {
 
     async fn delete_token(&self, role: Role, name: &str) -> Result<(), Problem>;
 
+    /// Forgets a source's pinned definitions and its last list.
+    async fn forget_pins(&self, source: &str) -> Result<(), Problem>;
+
+    /// Deletes a client's open and standing approvals and its tasks, so that a later client of the
+    /// same name inherits neither answers nor results.
+    async fn forget_answers(&self, client: &str) -> Result<(), Problem>;
+
     /// `false` if nothing was stored, because another node's change came first.
     async fn commit(&self) -> Result<bool, Problem> {
         Ok(true)

@@ -253,7 +253,7 @@ pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add)
                 settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets)
                     .await?;
             // A source of this name may have been removed by hand.
-            context.gateway.database.forget_pins(&name).await?;
+            edit.forget_pins(&name).await?;
             config.save(next).await?;
             Ok(())
         })
@@ -309,10 +309,10 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
             let mut config = edit.config().await?;
             let removed = config.value.spec.sources.contains_key(&name);
             config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
+            edit.forget_pins(&name).await?;
             Ok(removed)
         })
         .await?;
-    context.gateway.database.forget_pins(&name).await?;
     for login in logins {
         crate::login::logout(&context.gateway.definitions, login).await?;
     }

@@ -29,23 +29,17 @@ pub(crate) enum Orphans {
 }
 
 pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Result> {
-    let outcome = context
-        .edit(async |edit| {
-            let mut store = edit.toolsets().await?;
-            let before = store.value.clone();
-            let mut after = Toolsets::clone(&before);
-            let outcome = change.clone().apply(&mut after)?;
-            after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
-            with_grants(
-                &edit,
-                GrantRewrite::last(&before, &after, C::ORPHANS),
-                store.save(after.clone()),
-            )
-            .await?;
-            Ok(outcome)
-        })
-        .await?;
-    Ok(outcome)
+    let saving = context.edit(async |edit| {
+        let mut store = edit.toolsets().await?;
+        let before = store.value.clone();
+        let mut after = Toolsets::clone(&before);
+        let outcome = change.clone().apply(&mut after)?;
+        after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
+        let rewrite = GrantRewrite::last(&before, &after, C::ORPHANS);
+        with_grants(&edit, rewrite, store.save(after.clone())).await?;
+        Ok(outcome)
+    });
+    saving.await
 }
 
 /// Runs `write`, which saves the toolsets, and rewrites the clients' grants to match.

@@ -98,10 +98,6 @@ pub trait ApprovalStore: Sync {
 
     /// The scopes of the standing approvals in force that have this id, or came from this approval.
     async fn standing_scopes(&self, id: &str) -> Result<Vec<String>, StoreError>;
-
-    /// Deletes a client's open and standing approvals and its tasks, so that a later client of the
-    /// same name inherits neither answers nor results.
-    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError>;
 }
 
 /// The condition of [`ApprovalStore::standing`]. `position` is the column with the order of arrival,

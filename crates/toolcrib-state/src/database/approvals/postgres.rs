@@ -142,13 +142,6 @@ impl ApprovalStore for Postgres {
                       AND coalesce(expires_at_ms > $2, true)";
         self.session().await?.column(select, &[&storable(id), &now_ms()]).await
     }
-
-    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
-        let forget = "WITH standing AS (DELETE FROM standing WHERE client = $1), \
-                      tasks AS (DELETE FROM tasks WHERE client = $1) \
-                      DELETE FROM approvals WHERE client = $1 AND open AND state <> 'running'";
-        self.session().await?.execute(forget, &[&storable(client)]).await.map(drop)
-    }
 }
 
 /// Its row in `approvals`, as JSON.

@@ -169,8 +169,10 @@ impl ApprovalStore for Sqlite {
                       WHERE instr(id || '-', ? || '-') = 1 AND coalesce(expires_at_ms > ?, true)";
         self.select(select, (id.to_owned(), now_ms()), |row| row.get(0)).await
     }
+}
 
-    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
+impl Sqlite {
+    pub(crate) async fn forget_answers(&self, client: &str) -> Result<(), StoreError> {
         let client = client.to_owned();
         self.write(move |db| {
             db.execute("DELETE FROM standing WHERE client = ?", [&client])?;

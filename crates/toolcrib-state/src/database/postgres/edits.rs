@@ -17,9 +17,11 @@ use crate::tokens::{Role, StoredToken};
 /// The longest that a node's next edit gives way to one that was overtaken on another node.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
-/// A row without a body or a hash is deleted.
+/// A row without a body or a hash is deleted. A client's own list is stored as `source/client`.
+/// `swap_pins` locks a source's pins and then the store, so taking its lock first avoids a deadlock.
 const COMMIT: &str = "WITH \
-    won AS (UPDATE store SET revision = revision + 1 WHERE revision = $1 RETURNING 1), \
+    won AS (UPDATE store SET revision = revision + 1 FROM pg_advisory_xact_lock(lock_key('pins')) \
+        WHERE revision = $1 RETURNING 1), \
     document (name, encrypted, body) AS (SELECT given.* \
         FROM won, unnest($2::text[], $3::boolean[], $4::bytea[]) AS given), \
     token (role, name, hash, scopes, created_at_ms) AS (SELECT given.* \
@@ -32,7 +34,15 @@ const COMMIT: &str = "WITH \
         WHERE (role, name) IN (SELECT role, name FROM token WHERE hash IS NULL)), \
     put_tokens AS (INSERT INTO tokens SELECT * FROM token WHERE hash IS NOT NULL \
         ON CONFLICT (role, name) DO UPDATE SET hash = excluded.hash, scopes = excluded.scopes, \
-            created_at_ms = excluded.created_at_ms) \
+            created_at_ms = excluded.created_at_ms), \
+    sources AS (SELECT unnest($10::text[]) FROM won), \
+    deleted_pins AS (DELETE FROM pins WHERE source IN (TABLE sources)), \
+    deleted_lists AS (DELETE FROM lists WHERE split_part(source, '/', 1) IN (TABLE sources)), \
+    clients AS (SELECT unnest($11::text[]) FROM won), \
+    deleted_standing AS (DELETE FROM standing WHERE client IN (TABLE clients)), \
+    deleted_tasks AS (DELETE FROM tasks WHERE client IN (TABLE clients)), \
+    deleted_approvals AS (DELETE FROM approvals \
+        WHERE client IN (TABLE clients) AND open AND state <> 'running') \
     SELECT FROM won";
 
 /// What an edit is to store. `None` deletes.
@@ -40,6 +50,10 @@ const COMMIT: &str = "WITH \
 pub(crate) struct Changes {
     pub documents: HashMap<String, Option<Vec<u8>>>,
     pub tokens: HashMap<(Role, String), Option<StoredToken>>,
+    /// Sources whose pins and lists are deleted.
+    pub forgotten_sources: Vec<String>,
+    /// Clients whose approvals and tasks are deleted.
+    pub forgotten_clients: Vec<String>,
     /// The store's revision when the edit began.
     revision: i64,
     began: Instant,
@@ -47,7 +61,16 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(super) fn since(revision: i64) -> Self {
-        Self { documents: HashMap::new(), tokens: HashMap::new(), revision, began: Instant::now() }
+        let (documents, tokens, forgotten_sources, forgotten_clients) = Default::default();
+        let began = Instant::now();
+        Self { documents, tokens, forgotten_sources, forgotten_clients, revision, began }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.documents.is_empty()
+            && self.tokens.is_empty()
+            && self.forgotten_sources.is_empty()
+            && self.forgotten_clients.is_empty()
     }
 }
 
@@ -62,7 +85,7 @@ impl Postgres {
 
     /// Stores all of `changes`, or none if another change has come first.
     pub(crate) async fn commit_edit(&self, changes: &Changes) -> Result<bool, StoreError> {
-        if changes.documents.is_empty() && changes.tokens.is_empty() {
+        if changes.is_empty() {
             return Ok(true);
         }
         let mut session = self.session().await?;
@@ -101,6 +124,8 @@ impl Postgres {
         };
         let (roles, holders, hashes, scopes, times): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
             changes.tokens.iter().map(token_row).collect();
+        let [sources, clients] = [&changes.forgotten_sources, &changes.forgotten_clients]
+            .map(|names| names.iter().map(|name| storable(name)).collect::<Vec<_>>());
         let params: Params<'_> = &[
             &changes.revision,
             &names,
@@ -111,6 +136,8 @@ impl Postgres {
             &hashes,
             &scopes,
             &times,
+            &sources,
+            &clients,
         ];
         Ok(!session.query(COMMIT, params).await?.is_empty())
     }

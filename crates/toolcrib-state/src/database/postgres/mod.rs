@@ -120,13 +120,6 @@ impl Postgres {
 
 #[async_trait]
 impl Backend for Postgres {
-    async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
-        // A client's own list is stored as `source/client`.
-        let forget = "WITH list AS (DELETE FROM lists WHERE split_part(source, '/', 1) = $1) \
-                      DELETE FROM pins WHERE source = $1";
-        self.session().await?.execute(forget, &[&session::storable(source)]).await.map(drop)
-    }
-
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
         self.enforce_retention(limits).await
     }

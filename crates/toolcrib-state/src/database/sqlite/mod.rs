@@ -169,16 +169,6 @@ impl Drop for Sqlite {
 
 #[async_trait]
 impl Backend for Sqlite {
-    async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
-        let source = source.to_owned();
-        self.write(move |db| {
-            // A client's own list is stored as `source/client`.
-            db.execute("DELETE FROM lists WHERE instr(source || '/', ? || '/') = 1", [&source])?;
-            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
-        })
-        .await
-    }
-
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
         self.enforce_retention(limits).await
     }

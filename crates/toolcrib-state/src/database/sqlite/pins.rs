@@ -9,6 +9,18 @@ use toolcrib_json::Json;
 
 use super::{Sqlite, json_at};
 
+impl Sqlite {
+    pub(crate) async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
+        let source = source.to_owned();
+        self.write(move |db| {
+            // A client's own list is stored as `source/client`.
+            db.execute("DELETE FROM lists WHERE instr(source || '/', ? || '/') = 1", [&source])?;
+            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
+        })
+        .await
+    }
+}
+
 #[async_trait]
 impl PinStore for Sqlite {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {

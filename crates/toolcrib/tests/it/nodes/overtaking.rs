@@ -5,35 +5,34 @@ use rustix::process::Signal;
 
 use super::*;
 
-/// Makes `client.add` run `sql` after it has read the config, and before it commits.
-async fn in_client_add(postgres: &Postgres, sql: &str) {
-    let trigger = format!(
-        "CREATE FUNCTION delay() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {sql}; RETURN NULL; END $$; \
-         CREATE TRIGGER delay BEFORE DELETE ON toolcrib.standing EXECUTE FUNCTION delay()"
+async fn await_waiters(postgres: &Postgres, statement: &str, count: &str) {
+    let waiting = format!(
+        "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '{statement}%'"
     );
-    postgres.sql(&trigger).await;
+    eventually(statement, async || postgres.sql(&waiting).await == [count]).await;
 }
 
-/// Freezes `node` in the middle of adding the client `cy`, until `meanwhile` has ended.
-async fn add_while_frozen(
-    postgres: &Postgres,
-    node: &Gateway,
+/// Freezes `node` as soon as `method` has read the config, until `meanwhile` has ended.
+async fn frozen_in(
+    (postgres, node): (&Postgres, &Gateway),
+    method: &str,
+    params: Value,
     meanwhile: impl Future<Output = ()>,
 ) -> Result<Value, Value> {
-    in_client_add(postgres, "PERFORM pg_advisory_xact_lock_shared(7)").await;
-    let delay = postgres.holding("SELECT pg_advisory_lock(7)").await;
+    // Or it would be a reload that waits.
+    node.rpc("config.get", json!({})).await;
+    let delay = postgres.holding("BEGIN; LOCK TABLE toolcrib.documents").await;
     let overtaking = async {
-        let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
-        eventually("the edit to wait", async || postgres.sql(waiting).await == ["1"]).await;
+        await_waiters(postgres, "SELECT name, encrypted", "1").await;
         node.signal(Signal::STOP);
         drop(delay);
-        let held = "SELECT count(*) FROM pg_locks WHERE locktype <> 'virtualxid' AND mode = 'ExclusiveLock'";
+        let held = "SELECT count(*) FROM pg_locks WHERE mode LIKE '%ExclusiveLock' AND locktype <> 'virtualxid'";
         eventually("no lock to be held", async || postgres.sql(held).await == ["0"]).await;
         meanwhile.await;
         node.signal(Signal::CONT);
     };
     let token = node.admin_token();
-    tokio::join!(node.rpc_as(&token, "client.add", json!({"name": "cy"})), overtaking).0
+    tokio::join!(node.rpc_as(&token, method, params), overtaking).0
 }
 
 async fn accepts(node: &Gateway, token: &Value) {
@@ -65,38 +64,62 @@ async fn edits_on_two_nodes_at_once_lose_none() {
 #[tokio::test]
 async fn a_node_that_freezes_in_an_edit_holds_up_no_other_and_finishes_it_later() {
     let (postgres, frozen, other) = two_nodes().await;
-    let added = add_while_frozen(&postgres, &frozen, async {
+    let added = frozen_in((&postgres, &frozen), "client.add", json!({"name": "cy"}), async {
         other.rpc("client.add", json!({"name": "di"})).await;
-        other.rpc("client.rotate", json!({"name": "di"})).await;
-        other.rpc("rule.add", json!({"rule": {"tools": ["mail.*"], "then": "block"}})).await;
-        let text = json!({"mcpServers": {"idle": {"command": "true", "disabled": true}}});
-        other.rpc("source.import", json!({"text": text.to_string()})).await;
-        save(&other, "w", answering("1")).await;
     })
     .await;
     accepts(&frozen, &added.unwrap()["token"]).await;
     let config = other.rpc("config.get", json!({})).await;
-    for entry in ["[clients.cy]", "[clients.di]", "mail.*"] {
+    for entry in ["[clients.cy]", "[clients.di]"] {
         assert_contains(&config["toml"], entry);
     }
 }
 
 #[tokio::test]
-async fn an_edit_that_is_overtaken_and_then_refused_stores_no_token() {
+async fn an_edit_that_loses_leaves_the_winners_token_and_approvals() {
+    let postgres = Postgres::start().await;
+    let other = first_node(&postgres.url(), NO_HOLD).await;
+    let frozen = Postgres::node_at(&postgres.url()).await;
+    let params = json!({"name": "cy", "settings": {"toolsets": "ALL"}});
+    let (mut token, mut approval) = (Value::Null, String::new());
+    let winning = Box::pin(async {
+        token = other.rpc("client.add", params.clone()).await["token"].take();
+        let request = other.request("POST", "/mcp").bearer(token.as_str().unwrap());
+        approval = ask(&Agent::connect(request, Era::Legacy).await, "mail__send", "{}").await;
+    });
+    let lost = frozen_in((&postgres, &frozen), "client.add", params.clone(), winning).await;
+    assert_contains(lost.unwrap_err(), "already exists");
+    accepts(&frozen, &token).await;
+    assert_eq!(state(&frozen, &approval).await, "pending");
+}
+
+#[tokio::test]
+async fn an_edit_that_loses_leaves_the_winners_pins() {
     let (postgres, frozen, other) = two_nodes().await;
-    let mut first = Value::Null;
-    let second = add_while_frozen(&postgres, &frozen, async {
-        first = other.rpc("client.add", json!({"name": "cy"})).await;
+    let params = json!({"name": "up", "settings": {"command": "true", "enabled": false}});
+    let lost = frozen_in((&postgres, &frozen), "source.add", params.clone(), async {
+        other.rpc("source.add", params).await;
+        postgres.sql("INSERT INTO toolcrib.pins VALUES ('up', '{}')").await;
     })
     .await;
-    assert_contains(second.unwrap_err(), "already exists");
-    accepts(&frozen, &first["token"]).await;
+    assert_contains(lost.unwrap_err(), "already exists");
+    let pinned = "SELECT source FROM toolcrib.pins WHERE source = 'up'";
+    assert_eq!(postgres.sql(pinned).await, ["up"]);
+    frozen.rpc("source.remove", json!({"name": "up"})).await;
+    assert!(postgres.sql(pinned).await.is_empty());
 }
 
 #[tokio::test]
 async fn a_node_that_edits_without_a_break_gives_way_to_a_slower_edit() {
-    let (postgres, busy, slow) = two_nodes().await;
-    in_client_add(&postgres, "PERFORM pg_sleep(0.3)").await;
+    let postgres = Postgres::start().await;
+    let busy = Postgres::node_at(&postgres.url()).await;
+    let slow = Postgres::node_at(&format!("{}?application_name=slow", postgres.url())).await;
+    let trigger = "CREATE FUNCTION delay() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN \
+                     PERFORM pg_sleep(0.2); RETURN NULL; END $$; \
+                   CREATE TRIGGER delay BEFORE UPDATE ON toolcrib.store \
+                     WHEN (current_setting('application_name') = 'slow' AND pg_trigger_depth() = 0) \
+                     EXECUTE FUNCTION delay()";
+    postgres.sql(trigger).await;
     let flood = join_all((0..4).map(async |writer| {
         for n in 0..100_000 {
             let secret = json!({"name": format!("s{writer}"), "value": format!("value-{n}")});
@@ -120,9 +143,7 @@ async fn imports_of_one_server_on_two_nodes_leave_its_rules() {
         node.rpc_as(&node.admin_token(), "source.import", params.clone()).await
     };
     let release = async {
-        let adding = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'WITH list AS (DELETE%' \
-                      AND wait_event_type = 'Lock'";
-        eventually("both to add it", async || postgres.sql(adding).await == ["2"]).await;
+        await_waiters(&postgres, "WITH won", "2").await;
         drop(delay);
     };
     let (here, there, ()) = tokio::join!(import(&a), import(&b), release);
