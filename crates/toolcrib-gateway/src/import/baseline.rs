@@ -23,7 +23,7 @@ use super::{App, Scope, Server, inputs};
 pub struct Baseline {
     pub(super) config: Arc<Config>,
     secrets: Arc<Secrets>,
-    pub(super) toolsets: Arc<Toolsets>,
+    pub(crate) toolsets: Arc<Toolsets>,
 }
 
 /// What makes two sources the same server. It holds credentials, so it has no `Debug`.

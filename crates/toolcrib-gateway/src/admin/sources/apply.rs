@@ -3,11 +3,13 @@
 use indexmap::IndexMap;
 use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::Mark;
-use toolcrib_policy::RuleSpec;
+use toolcrib_policy::{RuleSpec, Toolset};
 
-use crate::admin::toolsets::{Changes, Create, Label, Update};
+use crate::admin::toolsets::{Changes, Create, Label, List, Update};
 use crate::admin::{Call, Context, rules, sources};
 use crate::import::Plan;
+
+const MAX_RETRIES: usize = 10;
 
 /// Calls admin methods, in this process or in a running gateway.
 pub trait Caller {
@@ -48,7 +50,29 @@ pub async fn apply(
     if plan.baseline.rules().iter().any(|rule| plan.is_stale(rule)) {
         remove_rules(caller, |rule| plan.is_stale(rule)).await?;
     }
-    for change in plan.toolsets() {
+    change_toolsets(caller, plan).await?;
+    Ok(is_complete)
+}
+
+/// Starts again if another import has changed the toolsets meanwhile.
+async fn change_toolsets(caller: &impl Caller, plan: &Plan) -> Result<(), Problem> {
+    let (mut known, mut retries) = (plan.baseline.toolsets.custom.clone(), 0..MAX_RETRIES);
+    while let Err(refusal) = save_toolsets(caller, plan, &known).await {
+        let current = caller.request(List { include_built_in: Some(false) }).await?.toolsets;
+        if current == known || retries.next().is_none() {
+            return Err(refusal);
+        }
+        known = current;
+    }
+    Ok(())
+}
+
+async fn save_toolsets(
+    caller: &impl Caller,
+    plan: &Plan,
+    known: &[Toolset],
+) -> Result<(), Problem> {
+    for change in plan.changes_to(known) {
         let tools = change.entries.into_iter().map(Into::into).collect();
         if let Some(existing) = change.existing {
             let update = Update {
@@ -62,7 +86,7 @@ pub async fn apply(
             caller.request(Create { name: Label(change.name), description, tools }).await?;
         }
     }
-    Ok(is_complete)
+    Ok(())
 }
 
 pub async fn remove_rules(

@@ -20,7 +20,12 @@ pub struct ToolsetChange<'a> {
 impl Plan {
     /// The toolsets that change.
     pub fn toolsets(&self) -> Vec<ToolsetChange<'_>> {
-        let mut changes = self.without_stale_entries();
+        self.changes_to(&self.baseline.toolsets.custom)
+    }
+
+    /// The same, if the custom toolsets have become `current` since the plan was made.
+    pub fn changes_to<'a>(&self, current: &'a [Toolset]) -> Vec<ToolsetChange<'a>> {
+        let mut changes = self.without_stale_entries(current);
         let mut groups = IndexMap::<_, Vec<_>>::new();
         for used in &self.uses {
             groups.entry((&used.scope, used.source.as_str())).or_default().push(used);
@@ -74,7 +79,10 @@ impl Plan {
 
     /// The toolsets of imports, without what is left in them of a removed source whose name is used
     /// again. An app that this import leaves out keeps its entries, unless the source is a project's.
-    fn without_stale_entries(&self) -> IndexMap<String, ToolsetChange<'_>> {
+    fn without_stale_entries<'a>(
+        &self,
+        current: &'a [Toolset],
+    ) -> IndexMap<String, ToolsetChange<'a>> {
         let is_of_import = |set: &&Toolset| {
             Scope::app_of_toolset(&set.name).is_some()
                 || set.name.eq_ignore_ascii_case(&Scope::default().toolset())
@@ -91,7 +99,7 @@ impl Plan {
             }
             entries
         };
-        let sets = self.baseline.toolsets.custom.iter().filter(is_of_import);
+        let sets = current.iter().filter(is_of_import);
         sets.map(|set| {
             // A project's folder keeps its case in the name.
             let own = planned.iter().find(|name| name.eq_ignore_ascii_case(&set.name));

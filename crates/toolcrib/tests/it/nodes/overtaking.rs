@@ -5,14 +5,19 @@ use rustix::process::Signal;
 
 use super::*;
 
-async fn await_waiters(postgres: &Postgres, statement: &str, count: &str) {
-    let waiting = format!(
-        "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '{statement}%'"
-    );
-    eventually(statement, async || postgres.sql(&waiting).await == [count]).await;
+/// A node whose connections can be told apart, by `application_name = 'named'`.
+async fn named_node(postgres: &Postgres) -> Gateway {
+    Postgres::node_at(&format!("{}?application_name=named", postgres.url())).await
 }
 
-/// Freezes `node` as soon as `method` has read the config, until `meanwhile` has ended.
+async fn await_waiters(postgres: &Postgres, condition: &str, count: u32) {
+    let waiting = format!(
+        "SELECT count(*) >= {count} FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND {condition}"
+    );
+    eventually(condition, async || postgres.sql(&waiting).await == ["t"]).await;
+}
+
+/// Freezes the named `node` as soon as `method` has read the config, until `meanwhile` has ended.
 async fn frozen_in(
     (postgres, node): (&Postgres, &Gateway),
     method: &str,
@@ -23,7 +28,7 @@ async fn frozen_in(
     node.rpc("config.get", json!({})).await;
     let delay = postgres.holding("BEGIN; LOCK TABLE toolcrib.documents").await;
     let overtaking = async {
-        await_waiters(postgres, "SELECT name, encrypted", "1").await;
+        await_waiters(postgres, "application_name = 'named'", 1).await;
         node.signal(Signal::STOP);
         drop(delay);
         let held = "SELECT count(*) FROM pg_locks WHERE mode LIKE '%ExclusiveLock' AND locktype <> 'virtualxid'";
@@ -42,7 +47,7 @@ async fn accepts(node: &Gateway, token: &Value) {
 
 async fn two_nodes() -> (Postgres, Gateway, Gateway) {
     let postgres = Postgres::start().await;
-    let a = Postgres::node_at(&postgres.url()).await;
+    let a = named_node(&postgres).await;
     let b = Postgres::node_at(&postgres.url()).await;
     (postgres, a, b)
 }
@@ -79,7 +84,7 @@ async fn a_node_that_freezes_in_an_edit_holds_up_no_other_and_finishes_it_later(
 async fn an_edit_that_loses_leaves_the_winners_token_and_approvals() {
     let postgres = Postgres::start().await;
     let other = first_node(&postgres.url(), NO_HOLD).await;
-    let frozen = Postgres::node_at(&postgres.url()).await;
+    let frozen = named_node(&postgres).await;
     let params = json!({"name": "cy", "settings": {"toolsets": "ALL"}});
     let (mut token, mut approval) = (Value::Null, String::new());
     let winning = Box::pin(async {
@@ -111,13 +116,11 @@ async fn an_edit_that_loses_leaves_the_winners_pins() {
 
 #[tokio::test]
 async fn a_node_that_edits_without_a_break_gives_way_to_a_slower_edit() {
-    let postgres = Postgres::start().await;
-    let busy = Postgres::node_at(&postgres.url()).await;
-    let slow = Postgres::node_at(&format!("{}?application_name=slow", postgres.url())).await;
+    let (postgres, slow, busy) = two_nodes().await;
     let trigger = "CREATE FUNCTION delay() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN \
                      PERFORM pg_sleep(0.2); RETURN NULL; END $$; \
                    CREATE TRIGGER delay BEFORE UPDATE ON toolcrib.store \
-                     WHEN (current_setting('application_name') = 'slow' AND pg_trigger_depth() = 0) \
+                     WHEN (current_setting('application_name') = 'named' AND pg_trigger_depth() = 0) \
                      EXECUTE FUNCTION delay()";
     postgres.sql(trigger).await;
     let flood = join_all((0..4).map(async |writer| {
@@ -133,21 +136,24 @@ async fn a_node_that_edits_without_a_break_gives_way_to_a_slower_edit() {
 }
 
 #[tokio::test]
-async fn imports_of_one_server_on_two_nodes_leave_its_rules() {
+async fn imports_on_two_nodes_at_once_keep_the_rules_and_grant_every_server() {
     let (postgres, a, b) = two_nodes().await;
     // Holds both up until each has made its plan.
     let delay = postgres.holding("BEGIN; LOCK TABLE toolcrib.pins").await;
-    let text = json!({"mcpServers": {"up": {"command": "true", "disabledTools": ["wipe"]}}});
-    let params = json!({"text": text.to_string()});
-    let import = async |node: &Gateway| {
-        node.rpc_as(&node.admin_token(), "source.import", params.clone()).await
+    let import = async |node: &Gateway, own: &str| {
+        let shared = json!({"command": "true", "disabledTools": ["wipe"]});
+        let text = json!({"mcpServers": {"up": shared, own: {"command": "true", "args": [own]}}});
+        node.rpc("source.import", json!({"text": text.to_string()})).await;
     };
     let release = async {
-        await_waiters(&postgres, "WITH won", "2").await;
+        await_waiters(&postgres, "query LIKE 'WITH won%'", 2).await;
         drop(delay);
     };
-    let (here, there, ()) = tokio::join!(import(&a), import(&b), release);
-    assert!(here.is_ok() || there.is_ok());
+    tokio::join!(import(&a, "first"), import(&b, "second"), release);
+    let toolsets = a.rpc("toolset.export", json!({})).await;
+    for entry in ["up.*", "first.*", "second.*"] {
+        assert_contains(&toolsets, entry);
+    }
     let config = a.rpc("config.get", json!({})).await;
     assert_contains(&config["toml"], "[sources.up]");
     assert_contains(&config["toml"], "up.wipe");
