@@ -127,8 +127,8 @@ impl Login {
         edited.await
     }
 
-    /// Revokes `grant` if a logout has overtaken it. After a newer login it does not, since some
-    /// providers would end that too.
+    /// Revokes `grant`, which came too late to be stored. Beside a newer grant it does not, since
+    /// some providers would end that too.
     async fn discard(&self, definitions: &LiveDefinitions, grant: &Grant) -> Result<(), Problem> {
         if self.change(definitions, |stored| stored.grant.is_none()).await? {
             grant.terms.revoke(&self.settings, &grant.tokens).await;
