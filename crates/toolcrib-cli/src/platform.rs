@@ -59,6 +59,8 @@ pub(crate) fn tune_allocator(threads: u16) {
         libc::mallopt(libc::M_ARENA_MAX, threads.into());
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+        // Or the small blocks that heavy work frees are merged all at once, during the next call.
+        libc::mallopt(libc::M_MXFAST, 0);
     }
     let _ = threads;
 }

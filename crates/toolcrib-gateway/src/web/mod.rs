@@ -105,6 +105,7 @@ impl Server {
     }
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+        // Dropped early, or a request that outlasts an edit would free the old one on this thread.
         let setup = self.gateway.setup();
         if let Some(header) = setup.host_check.refusal(request.headers(), self.on_loopback) {
             let why = match header {
@@ -119,6 +120,7 @@ impl Server {
         }
         // `/mcp` is the hot path, so it bypasses the router.
         if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
+            drop(setup);
             return Box::pin(self.router.clone().call(request)).await;
         }
         let mut agent = match self.caller(&setup, request.headers()).await {
@@ -126,6 +128,7 @@ impl Server {
             Err(refusal) => return Ok(*refusal),
         };
         agent.is_local = self.is_local(&setup, request.headers());
+        drop(setup);
         let agent = Arc::new(agent);
         let end_ms = callers::stream_end(&agent, &request);
         let caller = Caller::new(agent, self.is_traced.then(|| request.headers()));
