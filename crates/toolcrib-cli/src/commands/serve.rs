@@ -69,10 +69,11 @@ pub(super) async fn run(
     };
     let stopping = CancellationToken::new();
     let tracer = export.as_ref().map(Traces::tracer);
-    let serving =
-        tokio::spawn(web::serve(gateway.clone(), ports, sealing_key, tracer, stopping.clone()));
+    let serving = web::serve(gateway.clone(), ports, sealing_key, tracer, stopping.clone());
     let notifying = notify::run(gateway.clone());
+    // Before the first request, which would start them without their last known tools.
     gateway.sources.start_all();
+    let serving = tokio::spawn(serving);
     let local_key = Some(web::local_key(&sealing_key));
     home.publish_address(&Address {
         url: url.clone(),

@@ -35,7 +35,9 @@ impl Instance {
     /// Does nothing if it has started before, or cannot start. With `uses_cache`, its cached tools
     /// are listed meanwhile.
     pub(super) fn start(self: &Arc<Self>, uses_cache: bool) {
-        if self.started.get().is_none() && self.health() == Health::Idle {
+        // If another thread is starting it just now, this returns only once that can be waited for.
+        if self.started.get().is_none() && matches!(self.health(), Health::Idle | Health::Starting)
+        {
             self.started.get_or_init(|| {
                 self.set_health(Health::Starting);
                 let environment = &self.context.environment;
