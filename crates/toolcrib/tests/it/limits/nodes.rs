@@ -68,6 +68,8 @@ async fn a_node_is_dead_after_30_seconds_of_silence_or_5_without_a_connection() 
 async fn a_node_opens_at_most_11_connections_besides_those_for_logins() {
     let (postgres, node) = founded().await;
     let second = node.operator("olga", &["operator.read", "operator.approvals"]).await;
+    // A search first waits for the queued records, which must not find the table locked.
+    node.rpc("audit.list", json!({})).await;
     let other = postgres.holding(LOCK_TABLES).await;
     let has_at_least = async |count: u32, what: &str| {
         postgres.sql(&format!("SELECT count(*) FROM {what}")).await[0].parse::<u32>().unwrap()
